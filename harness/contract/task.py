@@ -1,0 +1,117 @@
+"""A task: its settings, its metrics, and the code that prepares, trains and evaluates."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from harness.contract.components import Code, Component
+from harness.contract.settings import Settings
+
+
+class NotApplicable(Exception):
+    """Raised by a metric that has no value for a run. The cell is marked, and is not a missing run."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A metric's result. A metric may also return a bare number, or a bare array of `items`."""
+
+    value: float | None = None
+    items: Any = None
+    """A value for each of the data's held-out `items`, in their order; NaN where an item has none."""
+    slack: float | None = None
+    """Set if the value is only a bound: how much better the true value may be."""
+    not_applicable: str | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    """All that a step may read. Each part is covered by the step's address."""
+
+    settings: Any
+    """The settings that this step or one before it uses, as attributes; None where one is idle."""
+    components: Mapping[str, Component] = field(default_factory=dict)
+    """The code that those settings choose, by setting."""
+    seed: int = 0
+    folders: Mapping[str, Path] = field(default_factory=dict)
+    measured: Mapping[str, Measurement] = field(default_factory=dict)
+    """The metrics that the step `needs`."""
+
+    @property
+    def data(self) -> Path:
+        return self.folders["data"]
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folders["checkpoint"]
+
+    @property
+    def samples(self) -> Path:
+        return self.folders["samples"]
+
+    @property
+    def start(self) -> Path | None:
+        """The checkpoint that a warm start continues from."""
+        return self.folders.get("start")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One piece of stored work.
+
+    Prepare, train and evaluate are `code(run, out)`: they write files into the folder `out` and may
+    return a dict of facts. A metric is `code(run)`. The functions in `given` are passed after those.
+    """
+
+    code: Code
+    uses: tuple[str, ...] | None = None
+    """Settings read, beyond those of earlier steps. Default: all of its stage, and none for a metric."""
+    after: Literal["checkpoint", "samples"] = "samples"
+    """For a metric: the last step whose files it reads. It is computed once for each of those."""
+    needs: tuple[str, ...] = ()
+    given: tuple[Code, ...] = ()
+    when: Callable[[Any], bool] | None = None
+    """Whether the step exists: for training, given the arm's settings; for a metric, given the data's."""
+    seconds: float | Callable[[Any], float] = 0.005
+    """A rough cost given the arm's settings, to balance jobs and to pace the progress bar."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    step: Step
+    best: Literal["min", "max", "target"]
+    """With "target", closest to the first of `references` is best."""
+    meaning: str = ""
+    unit: str = ""
+    reducer: Literal["mean", "median"] = "mean"
+    likelihood: bool = False
+    """The value is a mean log-likelihood per held-out item, in nats (negated if `best` is "min")."""
+    margin: float | None = None
+    references: Mapping[str, Step] = field(default_factory=dict)
+    """Values to read this metric against, by label. Each is computed from the data alone."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """Facts that the harness reads: `items` (held-out ids) and `notes` (sentences for the report) from
+    prepare; `parameters` (the k of AIC and BIC) and `uncontrolled` (a reason) from train; `device`."""
+
+    name: str
+    settings: type[Settings]
+    metrics: Mapping[str, Metric]
+    primary: tuple[str, ...]
+    prepare: Step
+    evaluate: Step
+    train: Step | None = None
+    data: type[Settings] = Settings
+    confounds: Mapping[str, str] = field(default_factory=dict)
+    """Facts of training, or metrics, that should be equal between arms, each with its role."""
+    libraries: tuple[str, ...] = ()
+    """Distributions whose versions are recorded with every result."""
+    evidence: Code | None = None
+    """`evidence(results, baseline)` returns the task's own blocks for the report."""
+    restore: Code | None = None
+    """`restore(run)` returns the trained model, for use in a notebook."""
+    commands: Mapping[str, Code] = field(default_factory=dict)
+    """`command(run, **options)` yields lines to print, for the `harness` command of that name."""

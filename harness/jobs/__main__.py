@@ -1,0 +1,5 @@
+import sys
+
+from harness.jobs.worker import main
+
+main(*sys.argv[1:])

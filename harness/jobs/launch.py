@@ -1,0 +1,83 @@
+"""`harness run`: Snakemake in a child process, with a progress bar in place of its output."""
+
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from harness.errors import HarnessError, unknown
+from harness.jobs.manifest import VARIABLE, Manifest
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the workflow inside the package; a checkout has it at the top.
+HOME = _PACKAGE / "bundled" if (_PACKAGE / "bundled").exists() else _PACKAGE.parent
+
+
+def find_profile(name: str) -> Path:
+    """A Snakemake profile: a folder of the user's, or one that the product ships."""
+    shipped = HOME / "workflow" / "profiles"
+    for folder in (Path(name), shipped / name):
+        if (folder / "config.yaml").is_file():
+            return folder.absolute()
+    raise HarnessError(unknown("profile", name, (folder.name for folder in shipped.iterdir())))
+
+
+def launch(manifest: Manifest, out: Path, cores: int, profile: Path | None, held: IO[str]) -> bool:
+    """Run the manifest's jobs, and say whether all succeeded."""
+    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]
+    command += ["--nolock", "--keep-going", "--scheduler", "greedy"]
+    command += ["--profile", str(profile)] if profile else ["--cores", str(cores)]
+    with (out / manifest.log("snakemake")).open("w") as log:
+        # The child shares our lock, so the folder stays held for as long as either lives.
+        process = subprocess.Popen(
+            command,
+            cwd=out,
+            env=os.environ | {VARIABLE: str(manifest.path)},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[held.fileno()],
+        )
+    try:
+        _watch(process, manifest, out)
+    except KeyboardInterrupt:
+        process.terminate()
+        process.wait()
+        raise
+    return process.returncode == 0
+
+
+def _watch(process: subprocess.Popen[bytes], manifest: Manifest, out: Path) -> None:
+    console = Console(stderr=True)
+    columns = [TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()]
+    total = sum(pack.seconds for pack in manifest.packs.values()) or 1.0
+    done = dict.fromkeys(manifest.packs, 0.0)
+    printed = 0
+    with Progress(*columns, TextColumn("{task.fields[left]}"), console=console, transient=True) as progress:
+        bar = progress.add_task("Starting", total=1, left="")
+        while process.poll() is None:
+            for job in done:
+                # A job may be between emptying its file and filling it.
+                with suppress(OSError, ValueError):
+                    done[job] = float((out / manifest.progress(job)).read_text())
+            share = sum(done.values()) / total
+            reporting = (out / manifest.log("report")).exists()
+            left = "" if reporting else time_left(share, progress.tasks[0].elapsed or 0.0)
+            progress.update(bar, completed=share, left=left, description="Reporting" if reporting else "Running")
+            if not console.is_terminal and left and int(share * 10) > printed:
+                printed = int(share * 10)
+                console.print(f"{share:4.0%} done, {left}", highlight=False)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.25)
+
+
+def time_left(share: float, elapsed: float) -> str:
+    if not 0.02 < share < 0.999:
+        return ""
+    minutes, seconds = divmod(round(elapsed * (1 - share) / share), 60)
+    return f"about {minutes}:{seconds:02} left"

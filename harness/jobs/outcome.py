@@ -1,0 +1,41 @@
+"""What to tell the user when a command ends, under `harness run` and plain `snakemake` alike."""
+
+from collections import Counter
+from pathlib import Path
+
+from harness.jobs.manifest import Manifest
+from harness.report.stamp import headline
+
+_TAIL_LINES = 15
+
+
+def success(manifest: Manifest, out: Path = Path()) -> str:
+    folder = out / "reports" / manifest.name
+    return "\n\n".join([work_done(manifest, out), *headline(folder), f"Report: {folder / 'index.html'}"])
+
+
+def work_done(manifest: Manifest, out: Path) -> str:
+    lines = (line for job in manifest.packs for line in _lines(out / manifest.log(job)))
+    count = Counter(line.split(":")[0].removeprefix("computed ") for line in lines if line.startswith("computed "))
+    if not manifest.packs:
+        return "Nothing to compute: every run is stored."
+    return f"Computed: checkpoints {count['checkpoint']:,}, runs {count['samples']:,}, metrics {count['metric']:,}."
+
+
+def failure(manifest: Manifest, out: Path = Path()) -> str:
+    """The failed jobs' own errors. A job that died without one shows the end of its log."""
+    started = [job for job in [*manifest.packs, "report"] if (out / manifest.log(job)).exists()]
+    failed = [job for job in started if not (out / manifest.marker(job)).exists()] or ["snakemake"]
+    shown: list[str] = []
+    for job in failed:
+        lines = _lines(log := out / manifest.log(job))
+        errors = [line for line in lines if line.startswith("error: ")]
+        shown += errors or [f"error: the job {job} stopped; its log, {log}, ends:", *lines[-_TAIL_LINES:]]
+    page = out / "reports" / manifest.name / "index.html"
+    if failed == ["report"] and page.exists() and page.stat().st_mtime >= (out / manifest.path).stat().st_mtime:
+        shown.append(f"The report holds the runs that finished: {page}")
+    return "\n".join(dict.fromkeys(shown))
+
+
+def _lines(log: Path) -> list[str]:
+    return log.read_text(errors="replace").splitlines() if log.exists() else []

@@ -1,0 +1,1 @@
+"""Study file -> arms -> checkpoints and runs, with their identities."""

@@ -1,0 +1,1 @@
+"""Results on disk: written atomically, addressed by content, and checked when read."""

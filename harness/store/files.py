@@ -1,0 +1,69 @@
+"""Hashes, and JSON records that are either whole or known not to be."""
+
+import hashlib
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+from harness.errors import HarnessError
+
+FORMAT = 1
+
+
+class Damaged(Exception):
+    """A stored result is not what was written."""
+
+
+def digest(value: Any) -> str:
+    """80 bits of SHA-256 over canonical JSON."""
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_record(path: Path, content: Any) -> None:
+    # Through JSON first, so that the checksum is that of what will be read back.
+    content = json.loads(json.dumps(content, default=_plain))
+    record = {"format": FORMAT, "checksum": digest(content), "content": content}
+    write_atomically(path, json.dumps(record).encode() + b"\n")
+
+
+def read_record(path: Path) -> Any:
+    """The content, or None if there is no such file."""
+    try:
+        record = json.loads(path.read_bytes())
+        if record["format"] > FORMAT:
+            raise HarnessError(f"{path}: format {record['format']} is from a newer release; upgrade to read it")
+        if record["checksum"] == digest(record["content"]):
+            return record["content"]
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise Damaged(path)
+
+
+def _plain(value: Any) -> Any:
+    """Facts may hold numpy's or torch's numbers and arrays."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} cannot be stored as JSON")

@@ -1,0 +1,1 @@
+"""Sequence data: where it comes from, how it is split, and how it is held. numpy only."""

@@ -1,0 +1,134 @@
+"""From the records of a user's files to three splits, with a count of all that is left out."""
+
+import hashlib
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.errors import HarnessError, some
+from harness.tasks.diffusion.data.dataset import Dataset
+from harness.tasks.diffusion.data.reading import read_sequences
+from harness.tasks.diffusion.data.sequences import encode
+from harness.tasks.diffusion.data.settings import MAX_LENGTH, MAX_LETTERS, MAX_SEQUENCES
+
+ALPHABETS = {"dna": "ACGT", "rna": "ACGU", "protein": "ACDEFGHIKLMNPQRSTVWY"}
+FEWEST_SEQUENCES = 30
+_MOST_HELD_OUT = 2_048
+
+
+def from_files(settings: Any) -> Dataset:
+    paths = {"train": settings.path or settings.train, "validation": settings.validation, "test": settings.test}
+    paths = {split: path for split, path in paths.items() if path}
+    records = {split: read_sequences(path, settings.column) for split, path in paths.items()}
+    read = sum(map(len, records.values()))
+    kind = settings.alphabet or alphabet_of(records["train"])
+    lengths = {len(record) for texts in records.values() for record in texts if record}
+    gapped = len(lengths) == 1 and any("-" in record for texts in records.values() for record in texts)
+    alphabet = ALPHABETS[kind] + "-" * gapped
+
+    left_out: Counter[str] = Counter()
+    splits = {
+        split: _usable(paths[split], _windows(texts, settings.window, left_out), alphabet, left_out)
+        for split, texts in records.items()
+    }
+    splits = _split(paths, splits, settings, left_out)
+    width = max(len(text) for texts in splits.values() for text in texts)
+    if len(splits["train"]) * width > MAX_LETTERS:
+        raise HarnessError(f"{paths['train'].name}: over the limit of {MAX_LETTERS:,} letters; set 'train_size'")
+    cut = f", cut into windows of {settings.window}" if settings.window else ""
+    omitted = "; ".join(f"{why}: {count:,}" for why, count in left_out.items() if count) or "nothing"
+    notes = [f"Read {read:,} records as {kind.upper() if kind != 'protein' else kind}{cut}. Left out: {omitted}."]
+    train, validation, test = (encode(splits[name], alphabet, width) for name in ("train", "validation", "test"))
+    return Dataset(train, validation, test, notes=notes)
+
+
+def alphabet_of(records: list[str]) -> str:
+    """Nucleotides if nine letters in ten are A, C, G, T, U or N; RNA if U outnumbers T."""
+    counts = np.bincount(np.frombuffer("".join(records).encode("ascii", "replace"), np.uint8), minlength=128)
+    if counts[list(b"ACGTUN")].sum() < 0.9 * counts[ord("A") : ord("Z") + 1].sum():
+        return "protein"
+    return "rna" if counts[ord("U")] > counts[ord("T")] else "dna"
+
+
+def _windows(records: list[str], window: int | None, left_out: Counter[str]) -> list[str]:
+    if window is None:
+        return records
+    left_out["record ends shorter than a window"] += sum(len(record) % window > 0 for record in records)
+    return [record[at : at + window] for record in records for at in range(0, len(record) - window + 1, window)]
+
+
+def _usable(path: Path, records: list[str], alphabet: str, left_out: Counter[str]) -> list[str]:
+    """A sequence with an ambiguity code, or any other character outside the alphabet, is left out whole."""
+    if len(records) > MAX_SEQUENCES:
+        raise HarnessError(f"{path.name}: more than the limit of {MAX_SEQUENCES:,} windows")
+    for number, record in enumerate(records, 1):
+        if len(record) > MAX_LENGTH:
+            raise HarnessError(
+                f"{path.name}: record {number} has {len(record):,} letters, over the limit of {MAX_LENGTH:,}; "
+                "set 'window' to cut it"
+            )
+    if len(alphabet) <= 5:
+        records = [record.replace("U", alphabet[3]).replace("T", alphabet[3]) for record in records]
+    without_letters = str.maketrans("", "", alphabet)
+    strangers = [record.translate(without_letters) for record in records]
+    kept = [record for record, strange in zip(records, strangers, strict=True) if record and not strange]
+    unreadable = sum(map(bool, strangers))
+    if unreadable > len(kept):
+        first = next(number for number, strange in enumerate(strangers, 1) if strange)
+        found = some(repr(character) for character, _ in Counter("".join(strangers)).most_common())
+        raise HarnessError(
+            f"{path.name}: {unreadable:,} of {len(records):,} sequences, from number {first} on, hold characters "
+            f"outside {alphabet}: {found}"
+        )
+    left_out["sequences with an ambiguity code or another unknown character"] += unreadable
+    left_out["empty records"] += len(records) - len(kept) - unreadable
+    return kept
+
+
+def _split(
+    paths: dict[str, Path], given: dict[str, list[str]], settings: Any, left_out: Counter[str]
+) -> dict[str, list[str]]:
+    """Order the distinct sequences by their hash and cut, so no file order, seed or copy moves one across.
+
+    Training keeps every copy, as the data's own weights. A held-out sequence counts once, and only if
+    nothing that was learnt from or chosen on holds it.
+    """
+    copies = Counter(given["train"])
+    pool = sorted(copies, key=_rank)
+    if len(given) < 3 and len(pool) < FEWEST_SEQUENCES:
+        raise HarnessError(
+            f"{paths['train'].name}: too few sequences to split: {len(pool)} distinct and usable, and a study "
+            f"needs {FEWEST_SEQUENCES}" + ("" if settings.window else "; set 'window' to cut long records")
+        )
+    tenth = min(len(pool) // 10, _MOST_HELD_OUT)
+    sizes = {"test": settings.test_size, "validation": settings.validation_size}
+    splits: dict[str, list[str]] = {}
+    for name, size in sizes.items():
+        if name not in given:
+            splits[name], pool = pool[: size or tenth], pool[size or tenth :]
+            left_out["further copies of held-out sequences"] += sum(copies[text] - 1 for text in splits[name])
+    if not pool:
+        raise HarnessError(f"{paths['train'].name}: no sequence is left to train on")
+    train = [text for text in pool for _ in range(copies[text])]
+    splits["train"] = train[: settings.train_size]
+    left_out["training sequences past train_size"] += len(train) - len(splits["train"])
+
+    for name in ("validation", "test"):
+        if name in given:
+            earlier = {text for texts in splits.values() for text in texts}
+            distinct = sorted(set(given[name]), key=_rank)
+            fresh = [text for text in distinct if text not in earlier]
+            splits[name] = fresh[: sizes[name]]
+            left_out["further copies of held-out sequences"] += len(given[name]) - len(distinct)
+            left_out[f"{name} sequences that another split also holds"] += len(distinct) - len(fresh)
+            left_out[f"{name} sequences past {name}_size"] += len(fresh) - len(splits[name])
+            if len(splits[name]) < 2:
+                raise HarnessError(f"{paths[name].name}: fewer than 2 usable sequences that no other split holds")
+    return splits
+
+
+def _rank(text: str) -> bytes:
+    """The same for U as for T."""
+    return hashlib.blake2b(text.replace("U", "T").encode(), digest_size=16).digest()

@@ -1,0 +1,1 @@
+"""Denoisers: tokens [B, L] to logits [B, L, K]. They take no time input, as the masks tell the level."""

@@ -1,0 +1,60 @@
+"""The default denoiser: a window of letters, then blocks of wide depthwise mixing and an MLP."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from harness.tasks.diffusion.networks.parts import Head, Input, Mlp, Shape
+
+REACH = 32
+"""A block mixes positions that are less than this far apart."""
+
+
+class Mix(nn.Module):
+    """A depthwise convolution, as a Toeplitz matrix for each channel: several times faster than Conv1d."""
+
+    def __init__(self, shape: Shape, name: str) -> None:
+        super().__init__()
+        self.taps = shape.normal(f"{name} taps", shape.width, 2 * min(shape.length, REACH) - 1, std=0.02)
+
+    def forward(self, hidden: Tensor, source: Tensor) -> Tensor:
+        """hidden[c, b, i] + Σⱼ taps[c, j − i] · source[c, b, j], with offset 0 at the middle tap."""
+        channels, batch, length = source.shape
+        if length <= 3 * REACH:
+            return torch.baddbmm(hidden, source, self._toeplitz(length, length))
+        # Tiles with a margin on both sides keep the cost linear in the length.
+        tiles = pad(source, (REACH, REACH + -length % REACH)).unfold(2, 3 * REACH, REACH)
+        mixed = tiles.reshape(channels, -1, 3 * REACH) @ self._toeplitz(3 * REACH, REACH)
+        return hidden + mixed.view(channels, batch, -1)[..., :length]
+
+    def _toeplitz(self, inputs: int, outputs: int) -> Tensor:
+        """[channels, inputs, outputs], for outputs that lie in the middle of the inputs."""
+        margin = (inputs + outputs - 1 - self.taps.shape[1]) // 2
+        return pad(self.taps, (margin, margin)).unfold(1, outputs, 1).flip(2)
+
+
+class Block(nn.Module):
+    def __init__(self, shape: Shape, name: str) -> None:
+        super().__init__()
+        self.mix, self.mlp = Mix(shape, name), Mlp(shape, name)
+
+    def forward(self, hidden: Tensor, present: Tensor | None) -> Tensor:
+        source = hidden.relu() if present is None else hidden.relu() * present
+        hidden = self.mix(hidden, source)
+        return self.mlp(hidden, hidden)
+
+
+class Conv(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.letters = shape.letters
+        self.input = Input(shape)
+        self.blocks = nn.ModuleList(Block(shape, f"block {number}") for number in range(shape.depth))
+        self.head = Head(shape)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        present = tokens <= self.letters
+        hidden = self.input(tokens)
+        for block in self.blocks:
+            hidden = block(hidden, None if present.all() else present)
+        return self.head(hidden)
