@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 
-class HarnessError(Exception):
+class HarnessError(ValueError):
     """A fault that the user can mend. The message is one line: the file, the place and the cause."""
 
 

@@ -5,8 +5,6 @@ import io
 from collections import Counter
 from dataclasses import dataclass
 
-from harness.errors import HarnessError
-
 _SEPARATORS = "\t;,|"
 _PROBED_LINES = 200
 
@@ -17,16 +15,13 @@ class Row:
     cells: list[str]
 
 
-def read_rows(name: str, text: str) -> tuple[list[Row], str]:
+def read_rows(text: str) -> tuple[list[Row], str]:
     """The rows that hold anything, with their cells stripped, and the separator."""
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
     head = text.split("\n", _PROBED_LINES)[:_PROBED_LINES]
     separator = max(_SEPARATORS, key=lambda candidate: _regularity(head, candidate))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    try:
-        rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise HarnessError(f"{name}:{reader.line_num}: {error}") from None
+    rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     return [row for row in rows if any(row.cells)], separator
 
 

@@ -18,6 +18,10 @@ _PACKAGE = Path(__file__).parents[1]
 HOME = _PACKAGE / "bundled" if (_PACKAGE / "bundled").exists() else _PACKAGE.parent
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def find_profile(name: str) -> Path:
     """A Snakemake profile: a folder of the user's, or one that the product ships."""
     shipped = HOME / "workflow" / "profiles"
@@ -27,11 +31,11 @@ def find_profile(name: str) -> Path:
     raise HarnessError(unknown("profile", name, (folder.name for folder in shipped.iterdir())))
 
 
-def launch(manifest: Manifest, out: Path, cores: int, profile: Path | None, held: IO[str]) -> bool:
+def launch(manifest: Manifest, out: Path, slots: int, profile: Path | None, held: IO[str]) -> bool:
     """Run the manifest's jobs, and say whether all succeeded."""
     command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]
     command += ["--nolock", "--keep-going", "--scheduler", "greedy"]
-    command += ["--profile", str(profile)] if profile else ["--cores", str(cores)]
+    command += ["--profile", str(profile), "--jobs", str(slots)] if profile else ["--cores", str(slots)]
     with (out / manifest.log("snakemake")).open("w") as log:
         # The child shares our lock, so the folder stays held for as long as either lives.
         process = subprocess.Popen(

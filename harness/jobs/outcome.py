@@ -4,14 +4,13 @@ from collections import Counter
 from pathlib import Path
 
 from harness.jobs.manifest import Manifest
-from harness.report.stamp import headline
+from harness.report.stamp import closing_words
 
 _TAIL_LINES = 15
 
 
 def success(manifest: Manifest, out: Path = Path()) -> str:
-    folder = out / "reports" / manifest.name
-    return "\n\n".join([work_done(manifest, out), *headline(folder), f"Report: {folder / 'index.html'}"])
+    return f"{work_done(manifest, out)}\n\n{closing_words(out / 'reports' / manifest.name)}"
 
 
 def work_done(manifest: Manifest, out: Path) -> str:

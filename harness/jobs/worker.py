@@ -66,12 +66,12 @@ def _pass_on_failure(node: Node, store: Store) -> None:
 
 
 def _report(manifest: Manifest) -> None:
-    from harness.report.results import collect
+    from harness.report.collect import collect
     from harness.report.study import write_study_report
 
-    study = resolve_study(manifest.document)
+    task = resolve_study(manifest.document).task
     results = collect(read_record(Path(manifest.plan)), Store(Path("results")))
     if not results.runs.empty:
-        write_study_report(results, Path("reports", manifest.name), study.task, study.document.path.parent)
-    if results.gaps:
-        raise HarnessError("\n".join(results.describe_gaps()))
+        write_study_report(results, Path(), task)
+    if results.missing:
+        raise HarnessError("\n".join(results.describe_missing()))

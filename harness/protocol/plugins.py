@@ -2,7 +2,8 @@
 
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -20,16 +21,25 @@ def load_plugins(paths: list[Path]) -> None:
         sys.modules[module.__name__] = module
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))
-        try:
+        with blaming([path]):
             # Not through importlib: a cached .pyc could be older than the source that is fingerprinted.
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
             for task in vars(module).values():
                 if isinstance(task, Task) and (task.name not in TASKS or find_task(task.name) is not task):
                     TASKS.add(task.name, task)
-        except SyntaxError as error:
-            raise HarnessError(f"{Path(error.filename or path).name}:{error.lineno}: {error.msg}") from error
-        except Exception as error:
-            raise HarnessError(cause(error, [path])) from error
+
+
+@contextmanager
+def blaming(plugins: list[Path]) -> Iterator[None]:
+    """Turn an exception into one line, if the study has plugins that may have raised it."""
+    try:
+        yield
+    except SyntaxError as error:
+        raise HarnessError(f"{Path(error.filename or '').name}:{error.lineno}: {error.msg}") from error
+    except Exception as error:
+        if not plugins:
+            raise
+        raise HarnessError(cause(error, plugins)) from error
 
 
 def cause(error: BaseException, plugins: Iterable[Path]) -> str:

@@ -1,6 +1,9 @@
 """A resolved plan as plain data. It is stored with the results, and is all that a report needs."""
 
+import subprocess
+from contextlib import suppress
 from datetime import UTC, datetime
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +24,7 @@ def snapshot(plan: Plan) -> Snapshot:
     files = {value for values in settings for value in values.values() if isinstance(value, Path)}
     return {
         "name": study.file.name,
-        "planned": datetime.now(UTC).isoformat(),
+        "origin": origin(study.document.path.parent),
         "file": study.document.path.name,
         "written": written(study.file),
         "inputs": sorted(map(file_digest, files | set(study.plugins))),
@@ -63,6 +66,15 @@ def snapshot(plan: Plan) -> Snapshot:
             for run in runs
         ],
     }
+
+
+def origin(folder: Path) -> dict[str, str]:
+    """When and from what a plan was made. This is no part of its identity."""
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
+    commit = ""
+    with suppress(OSError):
+        commit = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False).stdout.strip()
+    return {"time": datetime.now(UTC).isoformat(), "commit": commit, "harness": version("study-harness")}
 
 
 def written(file: StudyFile) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Tables of runs -> summaries, noise floors, criteria, verdicts. docs/statistics.md gives the method."""

@@ -51,15 +51,17 @@ def read_record(path: Path) -> Any:
     """The content, or None if there is no such file."""
     try:
         record = json.loads(path.read_bytes())
-        if record["format"] > FORMAT:
-            raise HarnessError(f"{path}: format {record['format']} is from a newer release; upgrade to read it")
-        if record["checksum"] == digest(record["content"]):
-            return record["content"]
+        newer = record["format"] > FORMAT
+        whole = newer or record["checksum"] == digest(record["content"])
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError):
-        pass
-    raise Damaged(path)
+        raise Damaged(path) from None
+    if newer:
+        raise HarnessError(f"{path}: format {record['format']} is from a newer release; upgrade to read it")
+    if not whole:
+        raise Damaged(path)
+    return record["content"]
 
 
 def _plain(value: Any) -> Any:

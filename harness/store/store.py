@@ -86,11 +86,10 @@ class Store:
     def plans(self, study: str) -> list[Record]:
         """Every plan that the study was run with, newest first."""
         records = (self._checked(path, read_record) for path in (self.root / "plans" / study).glob("*.json"))
-        return sorted(filter(None, records), key=lambda plan: plan["planned"], reverse=True)
+        return sorted(filter(None, records), key=lambda plan: plan["origin"]["time"], reverse=True)
 
     def keep_plan(self, plan: Mapping[str, Any]) -> Path:
-        name = digest({key: value for key, value in plan.items() if key != "planned"})
-        write_record(path := self.root / "plans" / plan["name"] / f"{name}.json", plan)
+        write_record(path := self.root / "plans" / plan["name"] / f"{plan_name(plan)}.json", plan)
         return path
 
     def sweep(self) -> None:
@@ -111,6 +110,10 @@ class Store:
                 self.damaged.add(path)
                 self._read[path] = None
         return self._read[path]
+
+
+def plan_name(plan: Mapping[str, Any]) -> str:
+    return digest({key: value for key, value in plan.items() if key != "origin"})
 
 
 def _read_folder(folder: Path) -> Record | None:

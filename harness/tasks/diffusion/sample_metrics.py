@@ -13,8 +13,11 @@ MMD_SEQUENCES = 2_048
 
 
 def kmer_js(samples: Sequences, data: Dataset) -> float:
-    """The Jensen-Shannon divergence (not its root) between the k-mers of the samples and of the test set."""
-    k = min(6 if samples.letters <= 5 else 3, int(np.median(data.test.lengths)))
+    """The Jensen-Shannon divergence (not its root) between the k-mers of the samples and of the test set.
+
+    k is small enough for the counts to be dense. With sparse counts, a sampler gains by collapsing.
+    """
+    k = min(4 if samples.letters <= 5 else 2, int(np.median(data.test.lengths)))
     p, q = _kmer_frequencies(samples, k), _kmer_frequencies(data.test, k)
     return float((entr((p + q) / 2) - (entr(p) + entr(q)) / 2).sum())
 

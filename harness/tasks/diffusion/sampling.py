@@ -36,7 +36,9 @@ def sample(denoiser: Denoiser, blank: Sequences, run: Run) -> Drawn:
     finished, calls, revealed_at = [], [], []
     for start, tokens in blocks(blank):
         changes, when = torch.zeros_like(tokens[:, 0]), torch.zeros_like(tokens)
-        steps = walk(denoiser, tokens, blank.letters, run, lambda step, name, at=start: stream(run.seed, name, at, step))
+        steps = walk(
+            denoiser, tokens, blank.letters, run, lambda step, name, at=start: stream(run.seed, name, at, step)
+        )
         for number, step in enumerate(steps, 1):
             tokens = step.tokens
             changes += (step.revealed | step.remasked).any(1)
@@ -44,7 +46,9 @@ def sample(denoiser: Denoiser, blank: Sequences, run: Run) -> Drawn:
         finished.append(tokens.cpu().numpy().astype(np.uint8))
         calls.append(changes.cpu().numpy().astype(np.int16))
         revealed_at.append(when.cpu().numpy().astype(np.int16))
-    return Drawn(Sequences(np.concatenate(finished), blank.alphabet), np.concatenate(calls), np.concatenate(revealed_at))
+    return Drawn(
+        Sequences(np.concatenate(finished), blank.alphabet), np.concatenate(calls), np.concatenate(revealed_at)
+    )
 
 
 def blanks(data: Dataset, count: int, seed: int) -> Sequences:

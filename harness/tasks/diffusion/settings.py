@@ -101,9 +101,7 @@ class DiffusionSettings(Settings):
         "score", "Remask the lowest by `score`, by the held token's probability now or when revealed, or by lot.",
         when=_remasks,
     )  # fmt: skip
-    schedule: str = evaluation(
-        "linear", "The masked fraction over time.", when=_stepped, choices=components.schedule
-    )
+    schedule: str = evaluation("linear", "The masked fraction over time.", when=_stepped, choices=components.schedule)
     sample_steps: int = evaluation(
         16, "Sampling steps, and so the most network calls.", when=_stepped, role="network calls", ge=1, le=30_000
     )

@@ -47,7 +47,9 @@ def _of_samples(function: Code, best: Best, meaning: str, unit: str, margin: flo
     return Metric(step, best, meaning, unit, margin=margin, references={"real sequences": real})
 
 
-def _built_in(name: str, best: Best, meaning: str, unit: str = "", margin: float | None = None, **options: Any) -> dict[str, Metric]:
+def _built_in(
+    name: str, best: Best, meaning: str, unit: str = "", margin: float | None = None, **options: Any
+) -> dict[str, Metric]:
     return {name: _of_samples(code(f"sample_metrics:{name}"), best, meaning, unit, margin, **options)}
 
 
@@ -68,8 +70,8 @@ _METRICS = Registry(
         ),
         **_built_in(
             "kmer_js", "min",
-            "How far the samples' k-mer frequencies are from the test set's (Jensen-Shannon; k = 6, or 3 for protein).",
-            "nats", 0.005,
+            "How far the samples' k-mer frequencies are from the test set's (Jensen-Shannon; k = 4, or 2 for protein).",
+            "nats", 0.001,
         ),
         "kl_to_truth": Metric(
             Step(code("model_metrics:kl_to_truth"), after="checkpoint", needs=("val_nll",), when=is_promoter),

@@ -100,7 +100,9 @@ def walk(
     network = partial(predict, denoiser, temperature=settings.temperature)
     for step, (before, after) in enumerate(zip(falling, falling[1:], strict=False)):
         streams = partial(uniforms, step)
-        move = Move(tokens, letters, settings, network, streams, free, stored, before, after, run.components.get("score"))
+        move = Move(
+            tokens, letters, settings, network, streams, free, stored, before, after, run.components.get("score")
+        )
         if not scheduled and not move.masked.any():
             return
         masked = _choose(sampler, move, run)

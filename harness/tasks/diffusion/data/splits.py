@@ -92,40 +92,32 @@ def _split(
 ) -> dict[str, list[str]]:
     """Order the distinct sequences by their hash and cut, so no file order, seed or copy moves one across.
 
-    Training keeps every copy, as the data's own weights. A held-out sequence counts once, and only if
-    nothing that was learnt from or chosen on holds it.
+    A held-out sequence counts only if nothing that was learnt from or chosen on holds it.
     """
-    copies = Counter(given["train"])
-    pool = sorted(copies, key=_rank)
-    if len(given) < 3 and len(pool) < FEWEST_SEQUENCES:
+    pools = {name: sorted(set(texts), key=_rank) for name, texts in given.items()}
+    left_out["copies of another sequence"] += sum(len(given[name]) - len(pools[name]) for name in given)
+    if len(given) < 3 and len(pools["train"]) < FEWEST_SEQUENCES:
         raise HarnessError(
-            f"{paths['train'].name}: too few sequences to split: {len(pool)} distinct and usable, and a study "
-            f"needs {FEWEST_SEQUENCES}" + ("" if settings.window else "; set 'window' to cut long records")
+            f"{paths['train'].name}: too few sequences to split: {len(pools['train'])} distinct and usable, and a "
+            f"study needs {FEWEST_SEQUENCES}" + ("" if settings.window else "; set 'window' to cut long records")
         )
-    tenth = min(len(pool) // 10, _MOST_HELD_OUT)
-    sizes = {"test": settings.test_size, "validation": settings.validation_size}
+    tenth = min(len(pools["train"]) // 10, _MOST_HELD_OUT)
+    sizes = {"train": settings.train_size, "validation": settings.validation_size, "test": settings.test_size}
+    for name in ("test", "validation"):
+        if name not in given:
+            cut = sizes[name] or tenth
+            pools[name], pools["train"] = pools["train"][:cut], pools["train"][cut:]
+
     splits: dict[str, list[str]] = {}
     for name, size in sizes.items():
-        if name not in given:
-            splits[name], pool = pool[: size or tenth], pool[size or tenth :]
-            left_out["further copies of held-out sequences"] += sum(copies[text] - 1 for text in splits[name])
-    if not pool:
-        raise HarnessError(f"{paths['train'].name}: no sequence is left to train on")
-    train = [text for text in pool for _ in range(copies[text])]
-    splits["train"] = train[: settings.train_size]
-    left_out["training sequences past train_size"] += len(train) - len(splits["train"])
-
-    for name in ("validation", "test"):
-        if name in given:
-            earlier = {text for texts in splits.values() for text in texts}
-            distinct = sorted(set(given[name]), key=_rank)
-            fresh = [text for text in distinct if text not in earlier]
-            splits[name] = fresh[: sizes[name]]
-            left_out["further copies of held-out sequences"] += len(given[name]) - len(distinct)
-            left_out[f"{name} sequences that another split also holds"] += len(distinct) - len(fresh)
-            left_out[f"{name} sequences past {name}_size"] += len(fresh) - len(splits[name])
-            if len(splits[name]) < 2:
-                raise HarnessError(f"{paths[name].name}: fewer than 2 usable sequences that no other split holds")
+        earlier = {text for texts in splits.values() for text in texts}
+        fresh = [text for text in pools[name] if text not in earlier]
+        splits[name] = fresh[:size]
+        left_out[f"{name} sequences that an earlier split also holds"] += len(pools[name]) - len(fresh)
+        left_out[f"sequences past {name}_size"] += len(fresh) - len(splits[name])
+        if len(splits[name]) < 2:
+            source = paths.get(name, paths["train"]).name
+            raise HarnessError(f"{source}: fewer than 2 sequences are left for {name} that no other split holds")
     return splits
 
 

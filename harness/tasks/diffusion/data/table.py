@@ -13,7 +13,7 @@ _HEADER_ROWS = 10
 
 
 def sequence_column(path: Path, text: str, column: str | None) -> list[str]:
-    rows = [row for row in read_rows(path.name, text)[0] if not row.cells[0].startswith("#")]
+    rows = [row for row in read_rows(text)[0] if not row.cells[0].startswith("#")]
     if not rows:
         raise HarnessError(f"{path.name}: holds no sequences")
     if column is None or column.isdigit():

@@ -15,11 +15,14 @@ class Truth:
     places: np.ndarray
     """[C, J] where each component puts each box letter."""
 
-    def nll(self, tokens: np.ndarray) -> np.ndarray:
-        """−log p(x) = −Σᵢ log background(xᵢ) − log meanᶜ Πⱼ boxesⱼ(x)/background(x) at places[c, j]."""
+    def evidence(self, tokens: np.ndarray) -> np.ndarray:
+        """[N, C]: each component's log-probability of a sequence, less the background's."""
         odds = np.log(self.boxes / self.background)
-        evidence = sum(odds[j][tokens[:, places]] for j, places in enumerate(self.places.T))
-        return -np.log(self.background)[tokens].sum(1) - logsumexp(evidence, axis=1, b=1 / len(self.places))
+        return sum(odds[j][tokens[:, places]] for j, places in enumerate(self.places.T))
+
+    def nll(self, tokens: np.ndarray) -> np.ndarray:
+        mixture = logsumexp(self.evidence(tokens), axis=1, b=1 / len(self.places))
+        return -np.log(self.background)[tokens].sum(1) - mixture
 
     def has_motifs(self, tokens: np.ndarray) -> np.ndarray:
         """Whether both boxes stand exactly, at an allowed spacing."""

@@ -1,0 +1,184 @@
+"""The `harness` command. Each subcommand imports what it needs, so that the others start quickly."""
+
+import os
+import shlex
+import sys
+import textwrap
+from contextlib import closing
+from pathlib import Path
+from shutil import get_terminal_size
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from harness.errors import HarnessError
+
+app = typer.Typer(
+    help="Is this arm really better than that one? Run a study over many seeds, and get verdicts.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+StudyPath = Annotated[Path, Argument(metavar="STUDY", help="The study file.")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder that holds results/ and reports/.")]
+_DEFAULT_STUDY, _HERE = Path("config.yaml"), Path()
+_CLUSTER_JOBS = 100
+
+
+@app.command()
+def run(
+    study: StudyPath = _DEFAULT_STUDY,
+    out: Out = _HERE,
+    cores: Annotated[int | None, Option(min=1, metavar="N", help="Jobs at a time. Default: every core.")] = None,
+    profile: Annotated[str | None, Option(metavar="NAME", help="'slurm', or a Snakemake profile's folder.")] = None,
+) -> None:
+    """Compute what is missing, and write the report."""
+    from harness.jobs import outcome
+    from harness.jobs.controller import schedule
+    from harness.jobs.launch import find_profile, launch, usable_cores
+    from harness.protocol.study import load_study
+    from harness.store.lock import lock
+
+    loaded, folder = load_study(study), find_profile(profile) if profile else None
+    slots = cores or (_CLUSTER_JOBS if folder else usable_cores())
+    with closing(lock(out / "results")) as held:
+        manifest = schedule(loaded, out, slots)
+        if manifest.report_due and not launch(manifest, out, slots, folder, held):
+            print(outcome.failure(manifest, out), file=sys.stderr)
+            raise typer.Exit(1)
+    _say(outcome.success(manifest, out))
+
+
+@app.command()
+def plan(study: StudyPath = _DEFAULT_STUDY, out: Out = _HERE) -> None:
+    """Show the arms, what is stored, and what would run and why. Runs nothing."""
+    from harness.jobs.preview import preview
+    from harness.protocol.study import load_study
+
+    print("\n".join(preview(load_study(study), out)))
+
+
+@app.command()
+def report(
+    study: StudyPath = _DEFAULT_STUDY,
+    out: Out = _HERE,
+    baseline: Annotated[str, Option(metavar="ARM", help="The arm to compare the others with.")] = "baseline",
+) -> None:
+    """Write the report from the runs that are finished. Computes no run."""
+    from harness.report.stamp import closing_words
+    from harness.report.study import open_results, write_study_report
+
+    results, task = open_results(study, out)
+    _say(closing_words(write_study_report(results, out, task, baseline)))
+
+
+@app.command()
+def compare(
+    table: Annotated[Path, Argument(metavar="TABLE", help="A CSV or TSV with a row for each run.")],
+    baseline: Annotated[str, Option(metavar="ARM", help="The arm to compare the others with.")],
+    metric: Annotated[list[str], Option(metavar="NAME:DIRECTION", help="min, max or a target value. Repeatable.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="The report's folder. Default: reports/TABLE.")] = None,
+    arm: Annotated[list[str] | None, Option(metavar="COLUMN", help="Default: arm. Repeat to join columns.")] = None,
+    seed: Annotated[str, Option(metavar="COLUMN", help="The seed's column.")] = "seed",
+    checkpoint: Annotated[str | None, Option(metavar="COLUMN", help="Names each training; or 'none'.")] = None,
+    margin: Annotated[list[str] | None, Option(metavar="NAME:GAP", help="A gap too small to matter.")] = None,
+    primary: Annotated[list[str] | None, Option(metavar="NAME", help="A headline metric. Default: all.")] = None,
+    likelihood: Annotated[str | None, Option(metavar="NAME", help="The log-likelihood per item, for BIC.")] = None,
+    parameters: Annotated[str | None, Option(metavar="COLUMN", help="The parameter count k.")] = None,
+    items: Annotated[int | None, Option(min=1, metavar="N", help="The number of held-out items.")] = None,
+    decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark, if it is ambiguous.")] = None,
+) -> None:
+    """Judge runs that another tool made, and write the same report."""
+    from harness.external.results import results_of
+    from harness.external.table import Columns
+    from harness.report.stamp import closing_words, own_files
+
+    metrics, folder = _pairs("--metric", metric, "loss:min"), out or Path("reports", table.stem)
+    if any(table.resolve() == (folder / name).resolve() for name in own_files(folder)):
+        raise HarnessError(f"{table}: the report would overwrite this table; choose another --out")
+    try:
+        margins = {name: float(gap) for name, gap in _pairs("--margin", margin or [], "loss:0.01").items()}
+    except ValueError:
+        raise HarnessError("--margin takes a metric and a number, as in loss:0.01") from None
+    results = results_of(
+        table,
+        Columns(arm or ["arm"], seed, list(metrics), checkpoint, parameters),
+        metrics,
+        margins=margins,
+        primary=primary or [],
+        likelihood=likelihood,
+        items=items,
+        decimal=decimal,
+        command=shlex.join(["harness", *sys.argv[1:]]),
+    )
+    try:
+        results.arm(baseline)
+    except HarnessError as error:
+        raise HarnessError(f"{table}: --baseline: {error}") from None
+
+    from harness.report.write import write_report
+
+    write_report(results, baseline, folder)
+    _say(closing_words(folder))
+
+
+@app.command()
+def sample(
+    study: StudyPath,
+    arm: Annotated[str, Argument(metavar="ARM", help="An arm's name, as in the report.")],
+    count: Annotated[int, Option("-n", min=1, max=1_000_000, metavar="N", help="Sequences to draw.")] = 10,
+    out: Out = _HERE,
+    seed: Annotated[int | None, Option(metavar="N", help="Which seed's checkpoint. Default: the first.")] = None,
+    template: Annotated[str | None, Option(metavar="TEXT", help="Letters to keep, with _ for each blank.")] = None,
+) -> None:
+    """Print sequences from a trained arm, as FASTA."""
+    from harness.contract.components import load
+    from harness.jobs.trained import trained_run
+    from harness.protocol.plugins import blaming
+    from harness.protocol.study import load_study
+
+    loaded = load_study(study)
+    if "sample" not in loaded.task.commands:
+        raise HarnessError(f"{study}: the task {loaded.task.name!r} has no 'sample' command")
+    trained = trained_run(loaded, out, arm, seed)
+    with blaming(loaded.plugins):
+        print("\n".join(load(loaded.task.commands["sample"])(trained, count=count, template=template)))
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(metavar="DIR", help="Where to write config.yaml.")] = _HERE) -> None:
+    """Write a commented study file to start from, and its JSON Schema for editors."""
+    from harness.starter import write_starter
+
+    path = write_starter(folder)
+    print(f"Wrote {path}. Next:\n  cd {shlex.quote(str(folder))}\n  harness plan\n  harness run")
+
+
+def _pairs(option: str, texts: list[str], example: str) -> dict[str, str]:
+    if any(":" not in text for text in texts):
+        raise HarnessError(f"{option} takes a name, a colon and a value, as in {example}")
+    return {name: value for name, _, value in (text.rpartition(":") for text in texts)}
+
+
+def _say(text: str) -> None:
+    """Wrapped for a terminal, with names and paths kept whole."""
+    width = min(get_terminal_size().columns, 110) if sys.stdout.isatty() else sys.maxsize
+    print(
+        "\n".join(
+            textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False) for line in text.split("\n")
+        )
+    )
+
+
+def main() -> None:
+    try:
+        app()
+    except HarnessError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        print(f"error: {where}{error.strerror or error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Runs made by any other tool, brought to the same statistics and the same report."""

@@ -1,0 +1,109 @@
+"""A report as a list of blocks, which each format renders in its own way.
+
+Text is never markup. `name` and `strong` mark spans with control characters, which `clean` keeps out of
+users' text, and every format escapes all that lies between them.
+"""
+
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+_NAME, _STRONG, _END = "\x01", "\x02", "\x03"
+
+
+def clean(text: object) -> str:
+    return re.sub(r"[\x00-\x1f\x7f]", " ", str(text))
+
+
+def name(text: object) -> str:
+    """An arm, a metric or a setting, within a sentence or a cell."""
+    return f"{_NAME}{clean(text)}{_END}"
+
+
+def strong(text: str) -> str:
+    return f"{_STRONG}{clean(text)}{_END}"
+
+
+def spans(text: str) -> Iterator[tuple[str, str]]:
+    """Each stretch of a text with its style: plain, name or strong."""
+    for mark, inner, rest in re.findall(f"([{_NAME}{_STRONG}])(.*?){_END}|([^{_NAME}{_STRONG}]+)", text):
+        yield ("plain", clean(rest)) if not mark else ("name" if mark == _NAME else "strong", inner)
+
+
+def plain(text: str) -> str:
+    return "".join(stretch for _, stretch in spans(text))
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    style: str = ""
+    """Empty, or one of answer, terms and notice."""
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    text: str
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    key: float | None = None
+    """The number that the cell sorts by. A column with any is set flush right."""
+    verdict: bool = False
+    aside: str = ""
+    """A smaller second line, which LaTeX leaves out."""
+
+
+@dataclass(frozen=True)
+class Table:
+    slug: str
+    """Names its LaTeX file."""
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell | str]]
+
+    def cells(self) -> list[list[Cell]]:
+        return [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
+
+    def numeric(self) -> list[bool]:
+        columns = zip(*self.cells(), strict=True)
+        return [any(cell.key is not None and not cell.verdict for cell in column) for column in columns]
+
+
+@dataclass(frozen=True)
+class Figure:
+    slug: str
+    caption: str
+    png: bytes = field(repr=False)
+    pdf: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Blocks that are closed at first."""
+
+    summary: str
+    blocks: Sequence["Block"]
+
+
+Block = Heading | Text | Verbatim | Table | Figure | Fold
+
+
+def flatten(blocks: Sequence[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield from flatten(block.blocks) if isinstance(block, Fold) else [block]
+
+
+def slug(prefix: str, text: str) -> str:
+    """A file name from a user's text. Texts that differ only in what is dropped still get different names."""
+    safe = re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")[:60]
+    return f"{prefix}-{safe}" + ("" if safe == text else f"-{zlib.crc32(text.encode()):08x}")
