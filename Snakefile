@@ -1,22 +1,18 @@
-"""A study, from its file to its report.
-
-    snakemake --cores all                         runs config.yaml
-    snakemake --cores all --configfile my.yaml    runs exactly that study
-
-The controller compares the study with results/ and writes a manifest of what is missing, packed into
-jobs. The rules only follow that manifest.
-"""
+# A study, from its file to its report.
+#
+#     snakemake --cores all                         runs config.yaml
+#     snakemake --cores all --configfile my.yaml    runs exactly that study
+#     snakemake --profile workflow/profiles/slurm   runs it on Slurm
+#
+# The controller compares the study with results/, packs what is missing into jobs, and writes them down in
+# results/jobs/{command}/manifest.json. The rules follow that manifest and nothing else.
 
 import sys
 
-from harness.jobs import outcome
-from harness.jobs.controller import manifest_for
+from harness.jobs import follow
+from harness.jobs.controller import Controller
 
-MANIFEST = manifest_for(workflow, default="config.yaml")
-
-
-envvars:
-    "HARNESS_MANIFEST",
+CONTROLLER = Controller(workflow, default="config.yaml")
 
 
 include: "workflow/rules/compute.smk"
@@ -26,12 +22,12 @@ include: "workflow/rules/report.smk"
 rule all:
     default_target: True
     input:
-        MANIFEST.targets(),
+        CONTROLLER.target,
 
 
 onsuccess:
-    print(outcome.success(MANIFEST))
+    CONTROLLER.succeeded()
 
 
 onerror:
-    print(outcome.failure(MANIFEST), file=sys.stderr)
+    CONTROLLER.failed()

@@ -1,6 +1,5 @@
 """The `harness` command. Each subcommand imports what it needs, so that the others start quickly."""
 
-import os
 import shlex
 import sys
 import textwrap
@@ -12,7 +11,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, os_cause
 
 app = typer.Typer(
     help="Is this arm really better than that one? Run a study over many seeds, and get verdicts.",
@@ -37,14 +36,14 @@ def run(
     """Compute what is missing, and write the report."""
     from harness.jobs import outcome
     from harness.jobs.controller import schedule
-    from harness.jobs.launch import find_profile, launch, usable_cores
+    from harness.jobs.launch import find_profile, launch, retries_of, usable_cores
     from harness.protocol.study import load_study
     from harness.store.lock import lock
 
     loaded, folder = load_study(study), find_profile(profile) if profile else None
     slots = cores or (_CLUSTER_JOBS if folder else usable_cores())
     with closing(lock(out / "results")) as held:
-        manifest = schedule(loaded, out, slots)
+        manifest = schedule(loaded, out, slots, cluster_retries=retries_of(folder) if folder else None)
         if manifest.report_due and not launch(manifest, out, slots, folder, held):
             print(outcome.failure(manifest, out), file=sys.stderr)
             raise typer.Exit(1)
@@ -58,6 +57,15 @@ def plan(study: StudyPath = _DEFAULT_STUDY, out: Out = _HERE) -> None:
     from harness.protocol.study import load_study
 
     print("\n".join(preview(load_study(study), out)))
+
+
+@app.command()
+def status(study: StudyPath = _DEFAULT_STUDY, out: Out = _HERE) -> None:
+    """Count the runs that are done, running, failed and pending, with each failure's log."""
+    from harness.jobs.status import status as describe
+    from harness.protocol.study import load_study
+
+    print("\n".join(describe(load_study(study), out)))
 
 
 @app.command()
@@ -148,6 +156,34 @@ def sample(
 
 
 @app.command()
+def clean(
+    study: StudyPath = _DEFAULT_STUDY,
+    out: Out = _HERE,
+    yes: Annotated[bool, Option("--yes", help="Remove what is listed, without asking.")] = False,
+) -> None:
+    """List the stored results that this study no longer uses and no other does, then offer to remove them."""
+    from harness.jobs.alive import end_strays
+    from harness.protocol.plan import Plan
+    from harness.protocol.snapshot import snapshot
+    from harness.protocol.study import load_study
+    from harness.store.lock import lock
+    from harness.store.store import Store
+    from harness.store.unused import find_unused
+
+    current, store = snapshot(Plan(load_study(study))), Store(out / "results")
+    with closing(lock(store.root)):
+        end_strays(out, on_cluster=False)
+        unused = find_unused(store, current)
+        print("\n".join(unused.listing(store)))
+        if unused and (yes or (sys.stdin.isatty() and typer.confirm("Remove these?"))):
+            store.keep_plan(current)
+            unused.remove(store)
+            print("Removed.")
+        elif unused:
+            print("Nothing was removed; --yes would.")
+
+
+@app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR", help="Where to write config.yaml.")] = _HERE) -> None:
     """Write a commented study file to start from, and its JSON Schema for editors."""
     from harness.starter import write_starter
@@ -179,6 +215,5 @@ def main() -> None:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:
-        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        print(f"error: {where}{error.strerror or error}", file=sys.stderr)
+        print(f"error: {os_cause(error)}", file=sys.stderr)
         sys.exit(2)

@@ -1,7 +1,11 @@
-"""The one exception that is shown to users without a traceback."""
+"""The one exception that is shown to users without a traceback, and the wording of common causes."""
 
+import errno
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+DISK_FULL = "the disk is full; nothing stored was harmed, so free some space and run the same command again"
 
 
 class HarnessError(ValueError):
@@ -22,3 +26,13 @@ def some(names: Iterable[object], most: int = 5) -> str:
     listed = [str(name) for name in names]
     more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """By its text, as safetensors and others wrap the system's error in their own."""
+    return any(os.strerror(number) in str(error) for number in (errno.ENOSPC, errno.EDQUOT))
+
+
+def os_cause(error: OSError) -> str:
+    where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+    return DISK_FULL if is_disk_full(error) else f"{where}{error.strerror or error}"

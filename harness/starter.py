@@ -7,7 +7,7 @@ from typing import Any
 from harness.contract import Settings, Task
 from harness.contract.settings import knobs
 from harness.errors import HarnessError
-from harness.protocol.study import StudyFile
+from harness.protocol.study import Cluster, StudyFile
 from harness.tasks import DEFAULT_TASK, find_task
 
 
@@ -27,6 +27,7 @@ def study_schema(task: Task) -> dict[str, Any]:
     axes = {key: {"anyOf": [{"type": "array", "items": one, "minItems": 1}, one]} for key, one in arm.items()}
     closed = {"type": "object", "additionalProperties": False}
     keys["data"] |= closed | {"properties": _properties(task.data)}
+    keys["cluster"] |= closed | {"properties": Cluster.model_json_schema()["properties"]}
     keys["baseline"] |= closed | {"properties": arm}
     keys["grid"] |= closed | {"properties": {k: axes[k] | {"description": arm[k]["description"]} for k in arm}}
     keys["arms"]["additionalProperties"] = {"$ref": "#/properties/baseline"}

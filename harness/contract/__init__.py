@@ -2,11 +2,13 @@
 
 from harness.contract.components import Code, Component, Registry
 from harness.contract.settings import Settings, evaluation, training, warm_start
-from harness.contract.task import Measurement, Metric, NotApplicable, Run, Step, Task
+from harness.contract.task import Cost, Keeper, Measurement, Metric, NotApplicable, Run, Step, Task
 
 __all__ = [
     "Code",
     "Component",
+    "Cost",
+    "Keeper",
     "Measurement",
     "Metric",
     "NotApplicable",

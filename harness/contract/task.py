@@ -26,6 +26,26 @@ class Measurement:
 
 
 @dataclass(frozen=True)
+class Cost:
+    """Rough, on one CPU core. It sizes a cluster's jobs and paces the progress bar."""
+
+    seconds: float = 0.003
+    memory_mb: float = 500
+    disk_mb: float = 0.0003
+
+
+class Keeper:
+    """Keeps a long step's state across a stop or a crash. This one, for use outside a job, keeps nothing."""
+
+    def load(self) -> bytes | None:
+        """The state that was last kept for this very step."""
+        return None
+
+    def keep(self, state: Callable[[], bytes]) -> None:
+        """Call it often. It asks for the state only at intervals, and when the job is about to end."""
+
+
+@dataclass(frozen=True)
 class Run:
     """All that a step may read. Each part is covered by the step's address."""
 
@@ -37,6 +57,7 @@ class Run:
     folders: Mapping[str, Path] = field(default_factory=dict)
     measured: Mapping[str, Measurement] = field(default_factory=dict)
     """The metrics that the step `needs`."""
+    keeper: Keeper = field(default_factory=Keeper)
 
     @property
     def data(self) -> Path:
@@ -73,8 +94,8 @@ class Step:
     given: tuple[Code, ...] = ()
     when: Callable[[Any], bool] | None = None
     """Whether the step exists: for training, given the arm's settings; for a metric, given the data's."""
-    seconds: float | Callable[[Any], float] = 0.005
-    """A rough cost given the arm's settings, to balance jobs and to pace the progress bar."""
+    cost: Callable[[Any, Any], Cost] = lambda settings, data: Cost()
+    """Given the arm's settings and the data's. For prepare, both are the data's."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 import platform
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.contract import Measurement, NotApplicable, Run, Task
+from harness.contract import Keeper, Measurement, NotApplicable, Run, Task
 from harness.contract.components import Component, load
 from harness.protocol.plan import Node
 from harness.store.store import Record, Store
@@ -33,15 +34,15 @@ def run_of(node: Node, store: Store) -> Run:
     )
 
 
-def compute(node: Node, store: Store, task: Task, environment: Record) -> None:
-    step, run = node.recipe.step, run_of(node, store)
+def compute(node: Node, store: Store, task: Task, environment: Record, keeper: Keeper) -> None:
+    step, run = node.recipe.step, replace(run_of(node, store), keeper=keeper)
     code, given = load(step.code), [load(part) for part in step.given]
     if node.kind != "metric":
 
         def fill(out: Path) -> Record:
             return {"facts": code(run, out, *given) or {}, "environment": environment}
 
-        store.commit(node.kind, node.address, fill)
+        store.commit(*node.key, [need.key for need in node.prerequisites()], fill)
         return
     metric = Component("metric", node.name, (step.given or [step.code])[-1])
     data = store.record("data", node.lineage()[0].address) or {}
@@ -49,7 +50,7 @@ def compute(node: Node, store: Store, task: Task, environment: Record) -> None:
         result = _checked(code(run, *given), metric, task, len(data["facts"].get("items", ())))
     except NotApplicable as reason:
         result = Measurement(not_applicable=str(reason) or "not defined for this arm")
-    store.note(node.sheet, node.address, node.name, result, environment)
+    store.note(node.lineage()[-2].key, node.address, node.name, result, environment)
 
 
 def _checked(returned: Any, metric: Component, task: Task, held_out: int) -> Measurement:

@@ -1,9 +1,12 @@
 """`harness run`: Snakemake in a child process, with a progress bar in place of its output."""
 
 import os
+import shutil
+import signal
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
@@ -11,8 +14,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from harness.errors import HarnessError, unknown
-from harness.jobs.manifest import VARIABLE, Manifest
+from harness.jobs.alive import end_strays
+from harness.jobs.manifest import Manifest
+from harness.protocol.document import read_document
 
+_SLURM_PLUGIN = "snakemake_executor_plugin_slurm"
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the workflow inside the package; a checkout has it at the top.
 HOME = _PACKAGE / "bundled" if (_PACKAGE / "bundled").exists() else _PACKAGE.parent
@@ -27,13 +33,27 @@ def find_profile(name: str) -> Path:
     shipped = HOME / "workflow" / "profiles"
     for folder in (Path(name), shipped / name):
         if (folder / "config.yaml").is_file():
+            if folder == shipped / "slurm" and not (find_spec(_SLURM_PLUGIN) and shutil.which("sbatch")):
+                raise HarnessError("--profile slurm needs sbatch on PATH, and the extra: pip install '.[slurm]'")
             return folder.absolute()
     raise HarnessError(unknown("profile", name, (folder.name for folder in shipped.iterdir())))
 
 
+def retries_of(profile: Path) -> int:
+    return int(read_document(profile / "config.yaml").values.get("retries") or 0)
+
+
 def launch(manifest: Manifest, out: Path, slots: int, profile: Path | None, held: IO[str]) -> bool:
     """Run the manifest's jobs, and say whether all succeeded."""
-    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "snakemake",
+        manifest.marker("report"),
+        "--snakefile",
+        str(HOME / "Snakefile"),
+    ]
     command += ["--nolock", "--keep-going", "--scheduler", "greedy"]
     command += ["--profile", str(profile), "--jobs", str(slots)] if profile else ["--cores", str(slots)]
     with (out / manifest.log("snakemake")).open("w") as log:
@@ -41,17 +61,22 @@ def launch(manifest: Manifest, out: Path, slots: int, profile: Path | None, held
         process = subprocess.Popen(
             command,
             cwd=out,
-            env=os.environ | {VARIABLE: str(manifest.path)},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             pass_fds=[held.fileno()],
         )
+    # Snakemake cancels its jobs on SIGINT, and each saves its state; on SIGTERM it would wait for them.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         _watch(process, manifest, out)
     except KeyboardInterrupt:
-        process.terminate()
-        process.wait()
+        print("Stopping. The same command goes on from here.", file=sys.stderr)
+        process.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(30)
+        process.kill()
+        end_strays(out, on_cluster=False)
         raise
     return process.returncode == 0
 
@@ -71,9 +96,10 @@ def _watch(process: subprocess.Popen[bytes], manifest: Manifest, out: Path) -> N
                     done[job] = float((out / manifest.progress(job)).read_text())
             share = sum(done.values()) / total
             reporting = (out / manifest.log("report")).exists()
-            left = "" if reporting else time_left(share, progress.tasks[0].elapsed or 0.0)
+            elapsed = progress.tasks[0].elapsed or 0.0
+            left = "" if reporting else time_left(share, elapsed)
             progress.update(bar, completed=share, left=left, description="Reporting" if reporting else "Running")
-            if not console.is_terminal and left and int(share * 10) > printed:
+            if not console.is_terminal and left and int(share * 10) > printed and elapsed > 10:
                 printed = int(share * 10)
                 console.print(f"{share:4.0%} done, {left}", highlight=False)
             with suppress(subprocess.TimeoutExpired):

@@ -4,12 +4,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.contract import Cost
 from harness.jobs.packs import Pack
 from harness.protocol.document import Document
 from harness.store.files import digest, read_record, write_record
-
-VARIABLE = "HARNESS_MANIFEST"
-"""Tells a Snakefile which manifest to follow, in place of planning."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,10 @@ class Manifest:
     study: dict[str, Any]
     """The study as it was read, so that editing the file does not disturb a running command."""
     plan: str
+    runs: int
     packs: dict[str, Pack]
+    cluster: dict[str, Any]
+    retries: int
     report_due: bool
     folder: Path
 
@@ -42,11 +43,17 @@ class Manifest:
     def progress(self, job: str) -> Path:
         return self.folder / f"{job}.progress"
 
-    def markers(self, jobs: list[str] | dict[str, Pack]) -> list[str]:
-        return [self.marker(job) for job in jobs]
+    def alive(self, job: str) -> Path:
+        return self.folder / f"{job}.alive"
 
-    def targets(self) -> list[str]:
-        return [self.marker("report")] if self.report_due else []
+    def cost(self, job: str) -> Cost:
+        if job in self.packs:
+            return Cost(self.packs[job].seconds, self.packs[job].memory_mb)
+        return Cost(30 + 0.01 * self.runs, 600 + 0.15 * self.runs)
+
+    @property
+    def page(self) -> Path:
+        return Path("reports", self.name, "index.html")
 
 
 def write_manifest(out: Path, packs: dict[str, Pack], **fields: Any) -> Manifest:
@@ -54,7 +61,7 @@ def write_manifest(out: Path, packs: dict[str, Pack], **fields: Any) -> Manifest
     manifest = Manifest(**fields, packs=packs, folder=Path("results", "jobs", digest(content)[:12]))
     write_record(out / manifest.path, content)
     # The same work is due again if it failed or was lost; what its jobs left must not count as done.
-    for pattern in ("*.done", "*.progress", "*.log"):
+    for pattern in ("*.done", "*.progress", "*.log", "*.alive"):
         for stale in (out / manifest.folder).glob(pattern):
             stale.unlink()
     return manifest

@@ -10,8 +10,9 @@ from harness.protocol.plan import Node, Plan
 from harness.store.files import digest
 from harness.store.store import Store
 
-SHORTEST_SECONDS = 5
 LONGEST_SECONDS = 900
+MOST_PACKS = 200
+"""In one generation. Past this, packs grow longer."""
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Pack:
     runs: list[tuple[str, int]] = field(default_factory=list)
     references: bool = False
     seconds: float = 0.0
+    memory_mb: float = 0.0
     after: list[str] = field(default_factory=list)
     """The packs that hold its data and the checkpoints that it continues from."""
 
@@ -35,8 +37,9 @@ class Pack:
         return f"{self.kind}-{digest([node.address for node in self.nodes(plan)])[:12]}"
 
 
-def make_packs(plan: Plan, store: Store, slots: int) -> dict[str, Pack]:
-    """Packs of about equal cost for `slots` jobs at a time. A checkpoint's runs stay together."""
+def make_packs(plan: Plan, store: Store, slots: int, shortest: float) -> dict[str, Pack]:
+    """Packs of about equal cost, for `slots` jobs at a time, where a job is worth starting for `shortest`
+    seconds of work. A checkpoint's runs stay together."""
     groups: dict[Node, Pack] = defaultdict(lambda: Pack("runs"))
     for run in plan.runs():
         if not all(is_stored(store, node) for node in run.nodes()):
@@ -46,17 +49,18 @@ def make_packs(plan: Plan, store: Store, slots: int) -> dict[str, Pack]:
 
     generations: dict[int, list[Pack]] = defaultdict(list)
     for root, group in groups.items():
-        group.seconds = sum(node.recipe.seconds for node in group.nodes(plan) if not is_stored(store, node))
+        group.seconds = sum(node.recipe.cost.seconds for node in group.nodes(plan) if not is_stored(store, node))
         generations[_generation(store, root)].append(group)
 
-    packs = [] if is_stored(store, plan.data) else [Pack("data", seconds=plan.data.recipe.seconds)]
-    packs += [pack for _, members in sorted(generations.items()) for pack in _balance(members, slots)]
+    packs = [] if is_stored(store, plan.data) else [Pack("data", seconds=plan.data.recipe.cost.seconds)]
+    packs += [pack for _, members in sorted(generations.items()) for pack in _balance(members, slots, shortest)]
     named: dict[str, Pack] = {}
     maker: dict[Node, str] = {}
     for pack in packs:
         name, nodes = pack.name(plan), pack.nodes(plan)
         pack.after = sorted({maker[need] for node in nodes for need in node.prerequisites() if need in maker})
         maker |= {node: name for node in nodes if not is_stored(store, node)}
+        pack.memory_mb = max(node.recipe.cost.memory_mb for node in nodes)
         named[name] = pack
     return named
 
@@ -66,11 +70,11 @@ def _generation(store: Store, node: Node) -> int:
     return 1 + _generation(store, node.start) if node.start and not is_stored(store, node.start) else 0
 
 
-def _balance(groups: list[Pack], slots: int) -> list[Pack]:
+def _balance(groups: list[Pack], slots: int, shortest: float) -> list[Pack]:
     """Give each group, dearest first, to the cheapest pack so far."""
     total = sum(group.seconds for group in groups)
-    count = max(min(slots, math.ceil(total / SHORTEST_SECONDS)), math.ceil(total / LONGEST_SECONDS), 1)
-    packs = [Pack("runs") for _ in range(min(count, len(groups)))]
+    count = max(min(slots, math.ceil(total / shortest)), math.ceil(total / LONGEST_SECONDS), 1)
+    packs = [Pack("runs") for _ in range(min(count, len(groups), MOST_PACKS))]
     loads = [(0.0, 0, number) for number in range(len(packs))]
     for group in sorted(groups, key=lambda group: -group.seconds):
         _, members, number = loads[0]

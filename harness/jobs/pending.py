@@ -31,14 +31,14 @@ def reasons(plan: Plan, store: Store) -> Counter[tuple[str, str]]:
     last = next(iter(store.plans(plan.study.file.name)), None)
     before = {(run["arm"], run["seed"]): run for run in last["runs"]} if last else {}
     why: dict[Node, str] = {}
+    failed = store.failed()
 
     def explain(node: Node, address: str | None, identity: dict[str, Any] | None) -> None:
         if node in why or is_stored(store, node):
             return
-        place = store.sheet_path(node.sheet) if node.kind == "metric" else store.folder(node.kind, node.address)
-        if place in store.damaged:
+        if store.damaged and (place := _place(store, node)) in store.damaged:
             why[node] = f"damaged: {place.relative_to(store.root)}"
-        elif failure := store.failure(node.address):
+        elif node.address in failed and (failure := store.failure(node.address)):
             why[node] = f"failed last time: {failure['cause']}"
         elif address is None or identity is None:
             why[node] = "new"
@@ -48,7 +48,7 @@ def reasons(plan: Plan, store: Store) -> Counter[tuple[str, str]]:
             inherited = (why[earlier] for earlier in node.prerequisites() if earlier in why)
             why[node] = "; ".join(_changes(identity, node)) or next(inherited, "an earlier step changed")
 
-    explain(plan.data, last and last["data"]["address"], last and last["data"]["identity"])
+    explain(plan.data, *((last["data"]["address"], last["data"]["identity"]) if last else (None, None)))
     for run in plan.runs():
         old = before.get((run.arm, run.seed))
         for node in run.nodes():
@@ -57,6 +57,10 @@ def reasons(plan: Plan, store: Store) -> Counter[tuple[str, str]]:
         if not is_stored(store, node):
             why[node] = why.get(plan.data, "new")
     return Counter((node.kind, reason) for node, reason in why.items())
+
+
+def _place(store: Store, node: Node) -> Path:
+    return store.sheet_path(node.sheet) if node.kind == "metric" else store.folder(*node.key)
 
 
 def _as_planned(last: Snapshot | None, run: dict[str, Any] | None, node: Node) -> tuple[Any, Any]:

@@ -1,5 +1,6 @@
 """`harness plan`: what a study holds, and what running it would compute."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,7 +20,8 @@ def preview(study: Study, out: Path) -> Iterator[str]:
     runs, nodes, seeds = plan.runs(), all_nodes(plan), len(study.file.seeds)
     total, why = Counter(node.kind for node in nodes), reasons(plan, store)
     arms = list(study.arms.by_name)
-    yield f"{study.file.name}: {len(arms):,} arms × {seeds:,} seeds = {len(runs):,} runs, on {total['checkpoint']:,} checkpoints\n"
+    size = f"{len(arms):,} arms × {seeds:,} seeds = {len(runs):,} runs"
+    yield f"{study.file.name}: {size}, on {total['checkpoint']:,} checkpoints\n"
 
     finished = Counter(run.arm for run in runs if all(is_stored(store, node) for node in run.nodes()))
     yield " Stored  Arm"
@@ -36,5 +38,12 @@ def preview(study: Study, out: Path) -> Iterator[str]:
         texts = [reason if len(causes) == 1 else f"{n:,}: {reason}" for reason, n in causes[:_MOST_REASONS]]
         texts += [f"and {len(causes) - _MOST_REASONS} other reasons"] * (len(causes) > _MOST_REASONS)
         yield f"{label:12}{total[kind] - due:8,}{due:8,}  {(chr(10) + ' ' * 30).join(texts)}".rstrip()
-    if not why:
-        yield "\nNothing to compute."
+    costs = [node.recipe.cost for node in nodes if not is_stored(store, node)]
+    hours, disk = sum(cost.seconds for cost in costs) / 3600, sum(cost.disk_mb for cost in costs)
+    estimate = f"Roughly {hours:.2g} CPU hours" if hours < 10 else f"Roughly {hours:,.0f} CPU hours"
+    memory = max((cost.memory_mb for cost in costs), default=0) / 1000
+    yield (
+        f"\n{estimate}, {math.ceil(disk):,} MB of disk, and {memory:.1f} GB a job."
+        if costs
+        else "\nNothing to compute."
+    )

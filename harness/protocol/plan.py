@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from harness.contract import Component, Settings, Step
+from harness.contract import Component, Cost, Settings, Step
 from harness.contract.settings import Stage, knobs
 from harness.protocol.fingerprint import fingerprint
 from harness.protocol.study import Study
@@ -28,7 +28,7 @@ class Recipe:
     identity: dict[str, dict[str, Any]]
     """The settings and the code, as they are hashed."""
     key: str
-    seconds: float
+    cost: Cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,10 @@ class Node:
 
     def prerequisites(self) -> list["Node"]:
         return [node for node in (self.parent, self.start, *self.needs.values()) if node]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.kind, self.address
 
     @property
     def sheet(self) -> str:
@@ -78,6 +82,7 @@ class Plan:
         self.study = study
         self._fingerprint = cache(fingerprint)
         self._file_digest = cache(file_digest)
+        self.run = cache(self._run)
         self._recipes: dict[tuple[str, int], Recipe] = {}
         self._nodes: dict[str, Node] = {}
         everything = tuple(study.task.data.model_fields)
@@ -87,7 +92,7 @@ class Plan:
     def runs(self) -> list[RunPlan]:
         return [self.run(arm, seed) for arm in self.study.arms.by_name for seed in self.study.file.seeds]
 
-    def run(self, arm: str, seed: int) -> RunPlan:
+    def _run(self, arm: str, seed: int) -> RunPlan:
         checkpoint = self._checkpoint(arm, seed)
         recipe = self._arm_recipe(arm, self.study.task.evaluate, "evaluation", "evaluation")
         samples = self._node("samples", "samples", recipe, checkpoint or self.data, seed)
@@ -149,8 +154,8 @@ class Plan:
         code |= {f"{key} {part.name}": self._fingerprint(part.code) for key, part in components.items()}
         hashed = {key: self._file_digest(v) if isinstance(v, Path) else v for key, v in used.items()}
         identity = {"settings": hashed, "code": code}
-        seconds = step.seconds(settings) if callable(step.seconds) else step.seconds
-        return Recipe(step, dict.fromkeys(uses) | used, components, identity, digest(identity), seconds)
+        cost = step.cost(settings, self.study.data)
+        return Recipe(step, dict.fromkeys(uses) | used, components, identity, digest(identity), cost)
 
     def _node(
         self,

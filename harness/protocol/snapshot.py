@@ -79,7 +79,7 @@ def origin(folder: Path) -> dict[str, str]:
 
 def written(file: StudyFile) -> dict[str, Any]:
     """The part of a study file that decides its runs."""
-    return file.model_dump(exclude={"primary", "margins"})
+    return file.model_dump(include={"name", "task", "seeds", "data", "baseline", "grid", "arms", "plugins"})
 
 
 def chosen(file: StudyFile) -> dict[str, Any]:

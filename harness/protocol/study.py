@@ -22,10 +22,31 @@ _Listed = BeforeValidator(lambda value: value if isinstance(value, list) else []
 _MayBeEmpty = BeforeValidator(lambda value: {} if value is None else value)
 
 
-class StudyFile(BaseModel):
-    """The keys of a study file. What stands under `data`, `baseline`, `grid` and `arms` is the task's."""
-
+class _Block(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_default(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in values.items() if value is not None or key not in cls.model_fields}
+
+
+_Word = Annotated[str, Field(pattern=r"^[\w.,@+-]+$")]
+
+
+class Cluster(_Block):
+    """Where Slurm runs the jobs. None of it changes a result."""
+
+    account: _Word | None = Field(None, description="The account to charge. Default: your own default.")
+    partition: _Word | None = Field(None, description="Default: the cluster's.")
+    gpus: int = Field(0, ge=0, le=1, description="1 gives each job that trains or evaluates a GPU.")
+    gpu_model: _Word | None = Field(None, description="The GPU's type in Slurm, such as `a100`. Default: any.")
+    gpu_partition: _Word | None = Field(None, description="For the jobs with a GPU. Default: `partition`.")
+    max_minutes: int = Field(1_440, ge=1, description="No job asks for more time. Its retry resumes it.")
+
+
+class StudyFile(_Block):
+    """The keys of a study file. What stands under `data`, `baseline`, `grid` and `arms` is the task's."""
 
     name: str = Field(description="Names the report's folder. Letters, digits, spaces and `._+-`.")
     task: str = Field(DEFAULT_TASK, description="The kind of system under study.")
@@ -45,11 +66,8 @@ class StudyFile(BaseModel):
         {}, description="For a metric, the gap too small to matter; `null` for none. Default: the task's."
     )
     plugins: Annotated[list[str], _Listed] = Field([], description="Python files to load, relative to this one.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_is_default(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return {key: value for key, value in values.items() if value is not None}
+    cluster: dict[str, Any] = Field({}, description="Where Slurm runs the jobs.")
+    save_seconds: float = Field(60, gt=0, description="How often a training saves its state, to resume from.")
 
     @field_validator("name")
     @classmethod
@@ -84,6 +102,7 @@ class Study:
     metrics: dict[str, Metric]
     """Those of the task's metrics that apply to this data."""
     plugins: list[Path]
+    cluster: Cluster
 
 
 def load_study(path: Path) -> Study:
@@ -110,7 +129,8 @@ def resolve_study(document: Document) -> Study:
     for name in metrics.keys() & {*task.settings.model_fields, "arm", "seed", "checkpoint", "parameters"}:
         raise document.fault(("plugins",), f"the metric {name!r} has the name of another column; rename it")
     check_metric_names(document, file, metrics)
-    return Study(document, file, task, data, arms, metrics, plugins)
+    cluster = document.validate(Cluster, file.cluster, ("cluster",))
+    return Study(document, file, task, data, arms, metrics, plugins, cluster)
 
 
 def check_metric_names(document: Document, file: StudyFile, metrics: Mapping[str, object]) -> None:

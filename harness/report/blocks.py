@@ -63,20 +63,30 @@ class Cell:
     """A smaller second line, which LaTeX leaves out."""
 
 
+Row = Sequence[Cell | str]
+
+
 @dataclass(frozen=True)
 class Table:
     slug: str
     """Names its LaTeX file."""
     caption: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[Cell | str]]
+    header: Row
+    rows: Sequence[Row]
+
+    def head(self) -> list[Cell]:
+        return _as_cells(self.header)
 
     def cells(self) -> list[list[Cell]]:
-        return [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
+        return [_as_cells(row) for row in self.rows]
 
     def numeric(self) -> list[bool]:
         columns = zip(*self.cells(), strict=True)
         return [any(cell.key is not None and not cell.verdict for cell in column) for column in columns]
+
+
+def _as_cells(row: Row) -> list[Cell]:
+    return [cell if isinstance(cell, Cell) else Cell(cell) for cell in row]
 
 
 @dataclass(frozen=True)

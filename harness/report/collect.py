@@ -24,17 +24,15 @@ def collect(plan: Snapshot, store: Store) -> Results:
     data = store.record("data", plan["data"]["address"]) or {"facts": {}}
     measured: _Measured = {}
     records: dict[tuple[str, int], dict[str, Record]] = {}
-    rows, missing, folders = [], [], {}
+    rows, missing, folders, failed = [], [], {}, store.failed()
     for run in plan["runs"]:
         key = (run["arm"], run["seed"])
         steps = {kind: run[kind] for kind in ("checkpoint", "samples") if run[kind]}
         records[key] = {kind: found for kind, at in steps.items() if (found := store.record(kind, at))}
-        # A value counts only while the files that it was measured on are whole.
-        whole = {steps[kind] for kind in records[key]}
-        places = {name: place for name, place in run["metrics"].items() if place[0] in whole}
-        measured[key] = {name: found for name, place in places.items() if (found := store.measurement(*place))}
+        values = {name: store.measurement(*place) for name, place in run["metrics"].items()}
+        measured[key] = {name: value for name, value in values.items() if value}
         if lacking := [name for name in run["metrics"] if name not in measured[key]]:
-            missing.append(_missing(plan, store, run, lacking))
+            missing.append(_missing(plan, store, failed, run, lacking))
         if measured[key]:
             rows.append(_row(plan, run, records[key], measured[key]))
             stored = {"data": plan["data"]["address"]} | {kind: steps[kind] for kind in records[key]}
@@ -97,12 +95,12 @@ def _frame(plan: Snapshot, rows: list[Record]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _missing(plan: Snapshot, store: Store, run: Record, lacking: list[str]) -> Missing:
+def _missing(plan: Snapshot, store: Store, failed: set[str], run: Record, lacking: list[str]) -> Missing:
     steps = [("data", plan["data"]["address"]), *((kind, run[kind]) for kind in ("checkpoint", "samples") if run[kind])]
     addresses = [address for _, address in steps] + [run["metrics"][name][1] for name in lacking]
     places = [store.folder(*step) for step in steps] + [store.sheet_path(run["metrics"][name][0]) for name in lacking]
-    failure = next(filter(None, map(store.failure, addresses)), None)
-    damaged = next((f"damaged: {place.relative_to(store.root)}" for place in places if place in store.damaged), None)
+    failure = next(filter(None, (store.failure(address) for address in addresses if address in failed)), None)
+    damaged = next((f"damaged: {at.relative_to(store.root)}" for at in places if at in store.damaged), None)
     cause, log = (failure["cause"], failure["log"]) if failure else (damaged or "not run yet", "")
     return Missing(run["arm"], run["seed"], () if len(lacking) == len(run["metrics"]) else tuple(lacking), cause, log)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from harness.store.files import digest, file_digest, write_atomically
+from harness.store.files import digest, file_digest, write_atomically, write_together
 from harness.store.store import plan_name
 
 _NAME = ".report.json"
@@ -37,8 +37,9 @@ def replace_report(folder: Path, files: Mapping[str, bytes], answer: list[str], 
     """Write `files`, and remove those of the last report that it no longer has. Other files stay."""
     before = own_files(folder)
     _write(folder, {"files": sorted(before | files.keys())})
-    for name, content in files.items():
-        write_atomically(folder / name, content)
+    for left in [*folder.glob(".*.partial"), *folder.glob("*/.*.partial")]:
+        left.unlink()
+    write_together({folder / name: content for name, content in files.items()})
     for name in before - files.keys():
         (folder / name).unlink(missing_ok=True)
     _write(folder, {"stamp": made_from, "answer": answer, "files": sorted(files)})

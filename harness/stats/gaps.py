@@ -1,6 +1,7 @@
 """The difference between two arms, with its standard error and its noise floor."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -100,26 +101,27 @@ class Gaps:
         return Gap(diff, n, True, shared, identical, variance / n, df, item_variance, items, seed_sd, floor)
 
     def _shrunk(self, arm: int, base: int, seeds: np.ndarray) -> tuple[float, float]:
-        """Within a checkpoint, the pool is its arms. Across checkpoints, it is one arm from each."""
+        """Within a checkpoint, the pool is its arms. Across checkpoints, it is the most typical arm of each."""
         group, members = self.scores.layout.group, self._complete(seeds)
+        apart = (group[arm], group[base])
         if group[arm] == group[base]:
             others = members[group[arm]]
         else:
-            # In a grid, the arm at the same place in another group has the same sampler.
-            place = members[group[arm]].index(arm)
-            apart = (group[arm], group[base])
-            others = [arms[place % len(arms)] for key, arms in members.items() if key not in apart]
+            others = [arms[len(arms) // 2] for key, arms in members.items() if key not in apart]
         pool = tuple(sorted({self.twin[member] for member in (arm, base, *others)}))
         if (key := (seeds.tobytes(), pool)) not in self._fitted:
             self._fitted[key] = shrink(self.values[list(pool)][:, seeds], self._family)
         return self._fitted[key].of_difference(pool.index(self.twin[arm]), pool.index(self.twin[base]))
 
     def _complete(self, seeds: np.ndarray) -> dict[int, list[int]]:
-        """By checkpoint group, the arms that have all of these seeds."""
+        """By checkpoint group, the distinct arms that have all of these seeds, from the quietest to the noisiest."""
         if (key := seeds.tobytes()) not in self._members:
-            self._members[key] = {}
-            for arm in np.flatnonzero(self.present[:, seeds].all(1)).tolist():
-                self._members[key].setdefault(self.scores.layout.group[arm], []).append(arm)
+            whole = np.flatnonzero(self.present[:, seeds].all(1))
+            values = self.values[whole][:, seeds]
+            found: dict[int, dict[int, None]] = defaultdict(dict)
+            for arm in whole[(values - values[:, :1]).var(1).argsort()].tolist():
+                found[self.scores.layout.group[arm]][self.twin[arm]] = None
+            self._members[key] = {group: list(arms) for group, arms in found.items()}
         return self._members[key]
 
     def _held_out(self, arm: int, base: int, seeds: np.ndarray) -> tuple[float, int]:

@@ -1,5 +1,6 @@
 """A study's crossed axes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ class Grid:
     axes: dict[str, list[str]]
     arms: np.ndarray
     """The arm at each cell, with one dimension for each axis. An idle setting repeats an arm."""
-    levels: dict[int, dict[str, str]]
+    levels: Mapping[int, Mapping[str, str]]
     """Each arm's own settings, spelt like the levels."""
 
     def reference_level(self, axis: str, base: int) -> int:

@@ -36,7 +36,7 @@ def satterthwaite(variances: np.ndarray, dfs: np.ndarray) -> float:
 
 def shrink(values: np.ndarray, family: int) -> Shrunk:
     """`values` is [arms, seeds], complete, with two or more of each. `family` counts the metric's arms."""
-    arms, seeds = values.shape
+    seeds = values.shape[1]
     variance, df = _without_seed_effect(values)
     # Guard 1: a small study borrows little. It cannot tell equal spreads from unequal ones.
     size = (family - 2) * (seeds - 2)

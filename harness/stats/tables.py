@@ -15,7 +15,11 @@ from harness.stats.outlook import Outlook, outlook
 from harness.stats.scores import Scores
 from harness.stats.verdicts import Comparison, compare_pairs, verdict
 
-_COLUMNS = ["arm", "metric", "diff", "se", "ci_low", "ci_high", "p_adjusted", "noise_floor", "delta_aic", "delta_bic", "verdict", "reason", "against", "primary", "n", "paired", "shared_checkpoints", "p", "df", "p_equivalent", "seed_sd", "held_out_share", "slack", "detectable", "seeds_needed", "outlook", "missing"]
+_COLUMNS = [
+    *("arm", "metric", "diff", "se", "ci_low", "ci_high", "p_adjusted", "noise_floor", "delta_aic", "delta_bic"),
+    *("verdict", "reason", "against", "primary", "n", "paired", "shared_checkpoints", "p", "df", "p_equivalent"),
+    *("seed_sd", "held_out_share", "slack", "detectable", "seeds_needed", "outlook", "missing"),
+]
 
 
 def summary_table(metrics: Iterable[Scores]) -> pd.DataFrame:

@@ -51,7 +51,7 @@ def verdict(c: Comparison) -> tuple[str, str]:
     if c.p_equivalent < ALPHA:
         return "equivalent", f"within the margin of ±{margin:g}"
     if not c.p_adjusted < ALPHA:
-        return "inconclusive", "not significant after Holm's correction"
+        return "inconclusive", "not significant"
     if gate := size_gate(c):
         return "inconclusive", gate
     passed = "significant, above the noise floor" + ("" if math.isnan(c.delta_bic) else ", and BIC agrees")

@@ -1,30 +1,32 @@
 # Results are not declared as outputs: Snakemake would delete them before a retry. Each job writes them
 # atomically into the store and skips those that are there, and its one output is a marker.
-# One thread a job, so that no number depends on --cores.
 
 
 rule data:
     """Prepare and split the study's data."""
     input:
-        manifest=MANIFEST.path,
+        manifest="results/jobs/{command}/manifest.json",
+        earlier=follow.earlier_jobs,
     output:
-        touch(MANIFEST.marker("{job}")),
+        touch("results/jobs/{command}/{job}.done"),
     log:
-        MANIFEST.log("{job}"),
+        "results/jobs/{command}/{job}.log",
     wildcard_constraints:
         job="data-[0-9a-f]+",
+    # Every job runs in the controller's own environment, whichever tool made it.
+    conda:
+        sys.prefix
+    # One thread a job, so that no number depends on --cores.
     threads: 1
+    resources:
+        **follow.RESOURCES,
     params:
         python=sys.executable,
     shell:
         "{params.python:q} -P -m harness.jobs {input.manifest:q} {wildcards.job} > {log:q} 2>&1"
 
 
+# Train and evaluate one pack of runs, after the packs that hold its data and its warm starts.
 use rule data as runs with:
-    input:
-        manifest=MANIFEST.path,
-        earlier=lambda wildcards: MANIFEST.markers(MANIFEST.packs[wildcards.job].after),
     wildcard_constraints:
         job="runs-[0-9a-f]+",
-    message:
-        "Train and evaluate the pack {wildcards.job}"

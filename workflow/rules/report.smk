@@ -1,9 +1,22 @@
-# The last step. It writes the report from what finished, then fails if any run did not.
+# The last step. It writes the report from what finished, then fails if any run did not. No retry would
+# change that, and Snakemake would delete a declared page, so the output is a marker here too.
 use rule data as report with:
-    input:
-        manifest=MANIFEST.path,
-        packs=MANIFEST.markers(MANIFEST.packs),
     wildcard_constraints:
         job="report",
-    message:
-        "Write the report"
+    retries: 0
+
+
+rule page:
+    """The target once a study is finished, and what `snakemake --report` shows. It runs only if forced."""
+    output:
+        report("reports/{study}/index.html", category="Verdicts"),
+    log:
+        "results/jobs/{study}.log",
+    localrule: True
+    conda:
+        sys.prefix
+    params:
+        python=sys.executable,
+        study=CONTROLLER.study_file,
+    shell:
+        "{params.python:q} -P -m harness report {params.study:q} > {log:q} 2>&1"

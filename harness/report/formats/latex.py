@@ -38,15 +38,16 @@ _ACCENTS = {
     "\u030c": "v",
     "\u0327": "c",
 }
-_GREEK = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", ["alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "iota", "kappa", "lambda", "mu", "nu", "xi", "pi", "rho", "sigma", "tau", "upsilon", "phi", "chi", "psi", "omega", "Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega"], strict=True))  # fmt: skip
+_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΞΠΣΦΨΩ"
 
 
 def _character(character: str) -> str:
     if character in _SYMBOLS or character.isascii():
         return _SYMBOLS.get(character, character)
     if character in _GREEK:
-        return f"$\\{_GREEK[character]}$"
-    letter, *marks = unicodedata.normalize("NFD", character)
+        word = unicodedata.name(character).split()[-1].replace("LAMDA", "LAMBDA")
+        return f"$\\{word.title() if character.isupper() else word.lower()}$"
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     # pdflatex stops at a character that it has no glyph for.
@@ -54,11 +55,14 @@ def _character(character: str) -> str:
 
 
 def _inline(text: str) -> str:
-    shapes = {"plain": "%s", "name": r"\texttt{%s}", "strong": r"\textbf{%s}"}
-    escaped = ((style, "".join(map(_character, stretch))) for style, stretch in spans(text))
-    return "".join(
-        shapes[style] % (s.replace(",", r",\allowbreak{}") if style == "name" else s) for style, s in escaped
-    )
+    return "".join(_span(style, "".join(map(_character, stretch))) for style, stretch in spans(text))
+
+
+def _span(style: str, escaped: str) -> str:
+    if style == "name":
+        # The typewriter font has a real underscore, and a long grid name may break after a comma.
+        return r"\texttt{" + escaped.replace(r"\_", r"{\char95}").replace(",", r",\allowbreak{}") + "}"
+    return r"\textbf{" + escaped + "}" if style == "strong" else escaped
 
 
 def render_table(table: Table) -> str:
@@ -68,7 +72,7 @@ def render_table(table: Table) -> str:
     share = (0.94 - 0.105 * wide.count(False)) / max(sum(wide), 1)
     wrapped = rf">{{\raggedright\arraybackslash}}p{{{max(share, 0.15):.2f}\linewidth}}"
     columns = "".join(wrapped if w else "r" if n else "l" for w, n in zip(wide, table.numeric(), strict=True))
-    head = ["\\toprule", " & ".join(map(_inline, table.header)) + r" \\", "\\midrule"]
+    head = ["\\toprule", " & ".join(_inline(cell.text) for cell in table.head()) + r" \\", "\\midrule"]
     body = [" & ".join(_inline(cell.text) for cell in row) + r" \\" for row in cells]
     caption = rf"\caption{{{_inline(table.caption)}}}\label{{tab:{table.slug}}}"
     if len(cells) > _LONG_ROWS:

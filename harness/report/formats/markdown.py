@@ -47,7 +47,7 @@ def _block(block: Block) -> str:
 
 def _table(table: Table) -> str:
     rule = ["---:" if numeric else "---" for numeric in table.numeric()]
-    rows = [list(map(_inline, table.header)), rule, *(list(map(_cell, row)) for row in table.cells()[:MOST_ROWS])]
+    rows = [list(map(_cell, table.head())), rule, *(list(map(_cell, row)) for row in table.cells()[:MOST_ROWS])]
     lines = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     rest = len(table.rows) - MOST_ROWS
     return f"{_inline(table.caption)}\n\n{lines}" + f"\n\n{rest:,} more rows are in index.html and the CSV files." * (

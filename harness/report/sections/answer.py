@@ -8,6 +8,7 @@ import pandas as pd
 from harness.report.analysis import Analysis
 from harness.report.blocks import Block, Heading, Text, name, strong
 from harness.report.numbers import count, listed, rounded, two_digits, with_se
+from harness.stats.effects import Factorial
 from harness.stats.gaps import FEWEST_SEEDS
 from harness.stats.scores import Scores
 from harness.stats.verdicts import ALPHA, NOT_WORTH_IT, WORTH_THE_SAVING
@@ -58,8 +59,8 @@ def _sentences(analysis: Analysis, scores: Scores) -> Iterator[str]:
     if not base["n"]:
         yield f"{lead} has no value ({base['not_applicable'] or 'its runs are missing'}), so no arm can be judged."
         return
-    bound = ", which is a bound" if pd.notna(base["slack"]) else ""
-    yield f"{lead} scores {with_se(base['mean'], base['se'])}{bound}{_references(analysis, scores, base)}."
+    bound = ("at least " if scores.sign > 0 else "at most ") * pd.notna(base["slack"])
+    yield f"{lead} scores {bound}{with_se(base['mean'], base['se'])}{_references(analysis, scores, base)}."
     if rows.empty:
         yield "There is no other arm to compare it with."
         return
@@ -76,15 +77,25 @@ def _sentences(analysis: Analysis, scores: Scores) -> Iterator[str]:
     yield from _priced(undecided[priced])
     yield from _undecided(undecided[~priced])
     if len(exempt := rows[rows["verdict"] == "not applicable"]):
-        yield f"{_subject(exempt, 'has', 'have')} no such value ({exempt['reason'].iloc[0]})."
-    effects = analysis.of("effects", scores.name)
-    if len(effects):
-        mains = effects[effects["term"].isin(analysis.designs[scores.name].varied)]
-        moved = [name(term) for term in mains["term"][mains["p_adjusted"] < ALPHA]]
-        still = [name(term) for term in mains["term"][mains["p_adjusted"] >= ALPHA]]
-        parts = [f"a significant effect of {listed(moved, 8)}"] * bool(moved)
-        parts += [f"{'none' if moved else 'no significant effect'} of {listed(still, 8)}"] * bool(still)
-        yield f"Over the whole grid there is {', and '.join(parts)}."
+        yield f"{_subject(exempt, 'has', 'have')} no such value: {listed(list(exempt['reason'].unique()))}."
+    if design := analysis.designs.get(scores.name):
+        yield from _axes(design, analysis.of("effects", scores.name).set_index("term"), scores.sign)
+
+
+def _axes(design: Factorial, effects: pd.DataFrame, sign: int) -> Iterator[str]:
+    matters, rest = [], []
+    for axis in design.varied:
+        gains = sign * design.level_means(axis)[0]
+        best, worst = (name(design.axes[axis][level]) for level in (gains.argmax(), gains.argmin()))
+        if effects["p_adjusted"][axis] < ALPHA:
+            matters.append(f"{name(axis)} ({best} is best, {worst} worst)")
+        else:
+            rest.append(name(axis))
+    found = [f"the effect of {listed(matters, 8)} is significant"] * bool(matters)
+    found += [
+        f"{'that' if matters else 'the effect'} of {listed(rest, 8)} is not{' significant' * (not matters)}"
+    ] * bool(rest)
+    yield f"Averaged over the grid, {'; '.join(found)}."
 
 
 def _references(analysis: Analysis, scores: Scores, base: Any) -> str:
@@ -117,7 +128,21 @@ def _decided(analysis: Analysis, rows: pd.DataFrame, verb: str, extreme: str) ->
     if len(rows) == 1:
         return f"{strong(f'One arm {verb}s:')} {name(first['arm'])}, by {_by(first)}{flagged}."
     least = rounded(abs(last["diff"]), last["se"])
-    return f"{strong(f'{len(rows):,} arms {verb}')}, by {least} or more; the {extreme} is {name(first['arm'])}, by {_by(first)}{flagged}."
+    lead = strong(f"{len(rows):,} arms {verb}") + _in_common(analysis, list(rows["arm"]))
+    return f"{lead}, by {least} or more; the {extreme} is {name(first['arm'])}, by {_by(first)}{flagged}."
+
+
+def _in_common(analysis: Analysis, arms: list[str]) -> str:
+    """The grid axes along which every one of these arms has left the baseline, or else their names if few."""
+    settings = {arm: about.settings for arm, about in analysis.results.circumstances.items()}
+    shared = []
+    for axis, levels in (analysis.results.grid.axes if analysis.results.grid else {}).items():
+        taken = {settings[arm].get(axis) for arm in arms}
+        if taken <= set(levels) - {settings[analysis.baseline].get(axis)} and len(taken) <= 3:
+            shared.append(f"{name(axis)} {' or '.join(name(level) for level in levels if level in taken)}")
+    if shared:
+        return f", all with {listed(shared)}"
+    return f" ({listed([name(arm) for arm in arms])})" if len(arms) <= 4 else ""
 
 
 def _priced(rows: pd.DataFrame) -> Iterator[str]:
@@ -139,15 +164,15 @@ def _undecided(rows: pd.DataFrame) -> Iterator[str]:
     if (rows := rows[~few]).empty:
         return
     seeds = rows["seeds_needed"].dropna()
-    span = f"{seeds.min()}" if seeds.nunique() == 1 else f"{seeds.min()} to {seeds.max()}"
     if len(rows) == 1:
         outlook = rows["outlook"].iloc[0]
     elif seeds.empty:
         outlook = "more seeds will not help"
-    elif len(seeds) == len(rows):
-        outlook = f"{span} seeds would settle them"
     else:
-        outlook = f"{span} seeds would settle {len(seeds):,} of them, and more seeds will not help the rest"
+        typical = int(seeds.quantile(0.5, interpolation="lower"))
+        settled, hopeless = int((seeds <= typical).sum()), len(rows) - len(seeds)
+        outlook = f"about {typical} seeds would settle {'them' if settled == len(rows) else f'{settled:,} of them'}"
+        outlook += f", and more seeds will not help {hopeless:,}" * bool(hopeless)
     detectable = rows["detectable"].median() if rows["detectable"].notna().any() else None
     limit = "" if not detectable else f" (the study could detect a gap of about {two_digits(detectable)})"
     yield f"{_subject(rows, 'cannot', 'cannot')} be told apart from it{limit}; {outlook}."

@@ -5,7 +5,7 @@ from collections import defaultdict
 import yaml
 
 from harness.report.analysis import Analysis
-from harness.report.blocks import Block, Cell, Fold, Heading, Table, Text, Verbatim, clean, name, slug, strong
+from harness.report.blocks import Block, Cell, Fold, Heading, Row, Table, Text, Verbatim, clean, name, slug, strong
 from harness.report.numbers import DASH, count, listed, number, rounded
 from harness.report.results import Results
 
@@ -35,7 +35,7 @@ def _criteria(analysis: Analysis) -> list[Block]:
     for metric, table in analysis.tables["criteria"].groupby("metric", sort=False):
         errors = analysis.of("summary", metric).set_index("arm")["se"]
         deltas = ["delta_aic", "delta_bic", "delta_aic_smallest", "delta_bic_smallest"]
-        rows = []
+        rows: list[Row] = []
         for row in table.sort_values("bic", kind="stable").to_dict("records"):
             se = errors[row["arm"]] * items
             level = number("≥ " * row["bound"] + rounded(row["log_likelihood"], se), row["log_likelihood"])
@@ -64,7 +64,7 @@ def _confounds(analysis: Analysis) -> list[Block]:
     differing = [role for role in roles if table[role].any()]
     terms = (
         f"A {strong('confound')} is a difference from the baseline that an arm did not ask for, and that could "
-        f"explain its result. {count(int(table['flag'].astype(bool).sum()), 'arm')} flagged."
+        f"explain its result. Flagged: {count(int(table['flag'].astype(bool).sum()), 'arm')}."
     )
     if not analysis.results.plan:
         terms += " A table of runs does not tell their data, budget, initialisation or optimiser: check those yourself."
@@ -75,7 +75,7 @@ def _confounds(analysis: Analysis) -> list[Block]:
         "flag", ascending=False, kind="stable"
     )
     if len(shown):
-        rows = [
+        rows: list[Row] = [
             [
                 name(row["arm"]),
                 *(clean(row[role]) or DASH for role in differing),
@@ -96,7 +96,7 @@ def _missing(results: Results) -> list[Block]:
     seeds = defaultdict(list)
     for run in results.missing:
         seeds[run.arm, run.metrics, run.cause, run.log].append(str(run.seed))
-    rows = [
+    rows: list[Row] = [
         [name(arm), clean(", ".join(those)), listed([name(m) for m in metrics]) or "all", Cell(clean(cause), aside=log)]
         for (arm, metrics, cause, log), those in seeds.items()
     ]

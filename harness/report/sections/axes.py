@@ -8,7 +8,7 @@ import pandas as pd
 import seaborn as sns
 
 from harness.report.analysis import Analysis
-from harness.report.blocks import Block, Figure, Fold, Heading, Table, Text, name, slug, strong
+from harness.report.blocks import Block, Figure, Fold, Heading, Row, Table, Text, name, slug, strong
 from harness.report.figures import FAINT, GREY, PALETTE, axis_label, canvas, finish, label
 from harness.report.numbers import listed, number, p_value, rounded, two_digits
 from harness.report.sections.verdicts import GAP_HEADER, gap_cells, tally
@@ -42,7 +42,9 @@ def axes(analysis: Analysis) -> list[Block]:
         pairs = analysis.of("neighbours", scores.name)
         pairs = pairs[pairs["verdict"] != "not applicable"]
         if len(pairs):
-            rows = [[name(row.axis), name(row.arm), name(row.against), *gap_cells(row)] for row in pairs.itertuples()]
+            rows: list[Row] = [
+                [name(row.axis), name(row.arm), name(row.against), *gap_cells(row)] for row in pairs.itertuples()
+            ]
             caption = f"Arms against their neighbours on {name(scores.name)}. Holm's correction is over these pairs."
             table = Table(slug("neighbours", scores.name), caption, ["Axis", "Arm", "Neighbour", *GAP_HEADER], rows)
             blocks.append(Fold(f"Against neighbours: {tally(pairs)}", [table]))
@@ -131,7 +133,7 @@ def _interactions(design: Factorial, scores: Scores, effects: pd.DataFrame) -> l
 
 
 def _effects_table(design: Factorial, effects: pd.DataFrame) -> Fold:
-    rows = [
+    rows: list[Row] = [
         [
             name(row.Index),
             number(two_digits(row.size), row.size),

@@ -5,14 +5,14 @@ from typing import Any
 import pandas as pd
 
 from harness.report.analysis import Analysis
-from harness.report.blocks import Block, Cell, Fold, Heading, Table, Text, name, slug, strong
+from harness.report.blocks import Block, Cell, Fold, Heading, Row, Table, Text, name, slug, strong
 from harness.report.numbers import DASH, count, number, p_value, rounded, two_digits, with_se
 from harness.report.sections.answer import direction
 from harness.report.sections.forest import forest
 from harness.stats.scores import Scores
 
 VERDICTS = ("win", "equivalent", "inconclusive", "loss", "not applicable")
-GAP_HEADER = ("Difference", "Noise floor", "Adjusted p", "Verdict")
+GAP_HEADER: Row = (Cell("Difference", aside="95% interval"), "Noise floor", "Adjusted p", "Verdict")
 
 
 def verdicts(analysis: Analysis) -> list[Block]:
@@ -68,7 +68,9 @@ def _table(analysis: Analysis, scores: Scores) -> list[Block]:
     summary = {row.arm: row for row in analysis.of("summary", scores.name).itertuples()}
     ranked = compared.sort_values("diff", ascending=scores.sign < 0, kind="stable")
     base = summary[analysis.baseline]
-    rows = [[name(base.arm), *_level(base, scores), DASH, number(two_digits(base.sd), base.sd), DASH, Cell("baseline")]]
+    rows: list[Row] = [
+        [name(base.arm), *_level(base, scores), DASH, number(two_digits(base.sd), base.sd), DASH, Cell("baseline")]
+    ]
     rows += [[name(row.arm), *_level(summary[row.arm], scores), *gap_cells(row)] for row in ranked.itertuples()]
 
     caption = [
@@ -87,7 +89,7 @@ def _table(analysis: Analysis, scores: Scores) -> list[Block]:
             f"Each SE of a difference includes the noise of the {count(scores.layout.held_out or 0, 'held-out item')}, "
             f"which more seeds would not lessen: typically {shares.median():.0%} of its square."
         )
-    header = ["Arm", "Mean ± SE", "Seeds", *GAP_HEADER]
+    header: Row = ["Arm", Cell("Mean ± SE", aside="range"), "Seeds", *GAP_HEADER]
     return [Table(slug("verdicts", scores.name), " ".join(filter(None, caption)), header, rows)]
 
 

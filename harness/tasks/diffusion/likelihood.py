@@ -39,9 +39,9 @@ def path_log_probs(denoiser: Denoiser, held_out: Sequences, run: Run, order: int
         total = torch.zeros(len(truth), dtype=torch.float64, device=truth.device)
         for step in walk(denoiser, blank, held_out.letters, run, partial(_frozen, order, start), truth):
             if step.remasked.any():
-                raise NotApplicable("it remasks, so its likelihood is intractable")
+                raise NotApplicable("remasking leaves no tractable likelihood")
             if "drawn" in step.consulted:
-                raise NotApplicable("its order depends on the letters drawn, so its likelihood is intractable")
+                raise NotApplicable("an order that follows the draws leaves no tractable likelihood")
             noisy |= "noise" in step.consulted
             if step.revealed.any():
                 total += step.move.log_prob_of(truth).where(step.revealed, 0).double().sum(1)

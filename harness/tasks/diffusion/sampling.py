@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ TRACED_SAMPLES = 32
 class Drawn:
     sequences: Sequences
     calls: np.ndarray
-    """[N]: the steps that changed each sequence. A step that changes nothing needs no new prediction."""
+    """[N]: the steps at which the network changed each sequence. Any other needs no new prediction."""
     revealed_at: np.ndarray
     """[N, L]: the step, from 1, at which each position got its final letter."""
 
@@ -36,12 +37,10 @@ def sample(denoiser: Denoiser, blank: Sequences, run: Run) -> Drawn:
     finished, calls, revealed_at = [], [], []
     for start, tokens in blocks(blank):
         changes, when = torch.zeros_like(tokens[:, 0]), torch.zeros_like(tokens)
-        steps = walk(
-            denoiser, tokens, blank.letters, run, lambda step, name, at=start: stream(run.seed, name, at, step)
-        )
+        steps = walk(denoiser, tokens, blank.letters, run, partial(_draws, run.seed, start))
         for number, step in enumerate(steps, 1):
             tokens = step.tokens
-            changes += (step.revealed | step.remasked).any(1)
+            changes += (step.revealed | (step.remasked & ("log_probs" in step.consulted))).any(1)
             when.masked_fill_(step.revealed, number)
         finished.append(tokens.cpu().numpy().astype(np.uint8))
         calls.append(changes.cpu().numpy().astype(np.int16))
@@ -49,6 +48,10 @@ def sample(denoiser: Denoiser, blank: Sequences, run: Run) -> Drawn:
     return Drawn(
         Sequences(np.concatenate(finished), blank.alphabet), np.concatenate(calls), np.concatenate(revealed_at)
     )
+
+
+def _draws(seed: int, start: int, step: int, name: str) -> np.random.Generator:
+    return stream(seed, name, start, step)
 
 
 def blanks(data: Dataset, count: int, seed: int) -> Sequences:

@@ -17,6 +17,7 @@ from harness.tasks.diffusion.data.dataset import load_dataset
 from harness.tasks.diffusion.loss import training_loss
 from harness.tasks.diffusion.schedules import tabulate
 from harness.tasks.diffusion.validation import nelbo
+from harness.tasks.resuming import Progress, from_bytes, to_bytes
 from harness.tasks.runtime import device_name
 from harness.tasks.streams import stream
 
@@ -37,7 +38,8 @@ def train(run: Run, out: Path) -> dict[str, Any]:
             earlier = json.loads((run.start / "history.json").read_text())
             history["inherited_steps"] = earlier["inherited_steps"] + (earlier["step"] or [0])[-1]
         _freeze(network, settings.freeze)
-        best = _fit(network, run, history)
+        progress = _fit(network, run, history)
+        best, history = progress.best, progress.notes["history"]
         facts["steps_trained"] = history["inherited_steps"] + history["step"][-1]
     save_weights(best, out / "best.safetensors", run)
     save_weights(weights_of(network), out / "last.safetensors", run)
@@ -45,40 +47,47 @@ def train(run: Run, out: Path) -> dict[str, Any]:
     return facts | {"parameters": sum(p.numel() for p in network.parameters() if p.requires_grad)}
 
 
-def _fit(network: nn.Module, run: Run, history: dict[str, Any]) -> dict[str, torch.Tensor]:
-    """Train in place, add each validation to `history`, and return the best weights."""
+def _fit(network: nn.Module, run: Run, history: dict[str, Any]) -> Progress:
+    """Train in place, from the kept state if there is one."""
     data, settings = load_dataset(run.data), run.settings
-    parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    parameters: list[torch.Tensor] = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimizer = _optimizer(settings.optimizer, parameters)
     fractions = tabulate(run.components["train_schedule"], 4_096)
     checks = {math.ceil(settings.steps * n / settings.validations) for n in range(1, settings.validations + 1)}
+    kept = run.keeper.load()
+    progress = from_bytes(kept, network, optimizer) if kept else Progress(notes={"history": history, "losses": []})
     # A warm start goes on through the streams, and does not replay what its origin has seen.
     offset = history["inherited_steps"]
-    rows = batches(run.seed, len(data.train), settings.batch_size, offset)
-    losses, best = [], {}
-    for step in range(1, settings.steps + 1):
+    rows = batches(run.seed, len(data.train), settings.batch_size, offset + progress.step)
+    for step in range(progress.step + 1, settings.steps + 1):
         loss = training_loss(network.train(), data.train[next(rows)], fractions, run, offset + step)
         _update(optimizer, parameters, loss / data.length, settings, settings.lr * pace(step, settings.steps))
-        losses.append(loss.detach())
-        if step not in checks:
-            continue
-        bound = float(nelbo(network.eval(), data, data.validation, VALIDATION_MASKS).mean())
-        if not math.isfinite(bound):
-            raise run.components["network"].fault(f"diverged: its loss is {bound} by step {step}; lower 'lr'")
-        history["step"].append(step)
-        history["training"].append(float(torch.stack(losses).mean()))
-        history["validation"].append(bound)
-        losses.clear()
-        since_best = len(history["validation"]) - 1 - int(np.argmin(history["validation"]))
-        if since_best == 0:
-            best = weights_of(network)
-        if since_best >= settings.patience:
+        progress.step = step
+        progress.notes["losses"].append(loss.item())
+        if step in checks and _validate(network, run, progress) >= settings.patience:
             break
-    return best
+        run.keeper.keep(lambda: to_bytes(network, optimizer, progress))
+    return progress
+
+
+def _validate(network: nn.Module, run: Run, progress: Progress) -> int:
+    """Add a validation to the history, keep the weights if they are the best, and count those since the best."""
+    data, history = load_dataset(run.data), progress.notes["history"]
+    bound = float(nelbo(network.eval(), data, data.validation, VALIDATION_MASKS).mean())
+    if not math.isfinite(bound):
+        raise run.components["network"].fault(f"diverged: its loss is {bound} by step {progress.step}; lower 'lr'")
+    history["step"].append(progress.step)
+    history["training"].append(float(np.mean(progress.notes["losses"])))
+    history["validation"].append(bound)
+    progress.notes["losses"].clear()
+    since_best = len(history["validation"]) - 1 - int(np.argmin(history["validation"]))
+    if since_best == 0:
+        progress.best = weights_of(network)
+    return since_best
 
 
 def _update(
-    optimizer: torch.optim.Optimizer, parameters: list[nn.Parameter], loss: torch.Tensor, settings: Any, lr: float
+    optimizer: torch.optim.Optimizer, parameters: list[torch.Tensor], loss: torch.Tensor, settings: Any, lr: float
 ) -> None:
     """One step: clip, decay the weights in the same way for every optimiser, and descend."""
     optimizer.zero_grad()
@@ -90,7 +99,7 @@ def _update(
     optimizer.step()
 
 
-def _optimizer(name: str, parameters: list[nn.Parameter]) -> torch.optim.Optimizer:
+def _optimizer(name: str, parameters: list[torch.Tensor]) -> torch.optim.Optimizer:
     if name == "sgd":
         return torch.optim.SGD(parameters, momentum=0.9, fused=True)
     if name == "rmsprop":

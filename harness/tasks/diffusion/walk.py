@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -98,7 +99,7 @@ def walk(
     fractions = tabulate(run.components["schedule"], settings.sample_steps) if scheduled else None
     falling = (np.linspace(0, 1, tokens.shape[1] + 1) if fractions is None else fractions)[::-1].tolist()
     network = partial(predict, denoiser, temperature=settings.temperature)
-    for step, (before, after) in enumerate(zip(falling, falling[1:], strict=False)):
+    for step, (before, after) in enumerate(pairwise(falling)):
         streams = partial(uniforms, step)
         move = Move(
             tokens, letters, settings, network, streams, free, stored, before, after, run.components.get("score")

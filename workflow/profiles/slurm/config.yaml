@@ -1,12 +1,11 @@
-# Needs the extra: pip install '.[slurm]'. Copy this folder to set your account and partition.
+# Needs the extra: pip install '.[slurm]'.
+# The account, the partition and the GPU are set in the study file, under `cluster:`.
 executor: slurm
 jobs: 100
 retries: 2
+keep-going: true
 latency-wait: 60
 # With sacct, a cancelled job would count as running for ever.
 slurm-status-command: squeue
-default-resources:
-  mem_mb: 2000 * attempt
-  runtime: 60 * attempt
-  # slurm_account: my-account
-  # slurm_partition: my-partition
+# A preempted job that Slurm does not requeue would be awaited for ever.
+slurm-requeue: true

@@ -32,7 +32,7 @@ def draw(truth: Truth, count: int, length: int, split: str) -> Sequences:
 
     def letters(probs: np.ndarray, width: int, part: str) -> np.ndarray:
         uniform = stream(0, f"{split} {part}").random((count, width), np.float32)
-        return sum((uniform >= edge).astype(np.uint8) for edge in probs.cumsum(-1).T[:-1])
+        return np.array([uniform >= edge for edge in probs.cumsum(-1).T[:-1]]).sum(0, dtype=np.uint8)
 
     tokens = letters(truth.background, length, "background")
     component = (stream(0, f"{split} places").random(count) * len(truth.places)).astype(int)

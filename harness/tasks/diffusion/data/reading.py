@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import zlib
+from collections import Counter
 from pathlib import Path
 
 from Bio import AlignIO
@@ -77,17 +78,27 @@ def _stockholm(path: Path, text: str) -> list[str]:
     records = [str(record.seq) for record in alignment]
     if marks := alignment.column_annotations.get("reference_annotation"):
         match = [number for number, mark in enumerate(marks) if mark not in ".-_~"]
-        return ["".join(record[number] for number in match).upper() for record in records]
-    return records
+    else:
+        # The parser has made every dot a gap, so an insert column shows only by its lower case.
+        match = [number for number, column in enumerate(zip(*records, strict=True)) if not "".join(column).islower()]
+    if not any(record[number].isalpha() for record in records for number in match):
+        return records
+    return ["".join(record[number] for number in match).upper() for record in records]
+
+
+def aligned_length(records: list[str]) -> int | None:
+    """The length that nine records in ten have, if there is one: a stray record does not undo an alignment."""
+    lengths = Counter(len(record) for record in records if record)
+    return next((length for length, count in lengths.items() if count >= 0.9 * lengths.total()), None)
 
 
 def _match_columns(records: list[str]) -> list[str]:
     """In A2M and A3M, lower case and dots are inserts; elsewhere lower case is only a spelling.
 
-    It is an alignment if it has gaps or dots, and dropping the inserts leaves every record equally long.
+    It is such an alignment if it has gaps or dots, and dropping the inserts leaves the records equally long.
     """
     if not any("." in record or "-" in record for record in records):
         return records
     matches = [record.translate(_NOT_MATCH) for record in records]
-    aligned = len({len(match) for match in matches if match}) == 1 and any(match.strip("-") for match in matches)
-    return matches if aligned and all(map(bool, matches)) == all(map(bool, records)) else records
+    lettered = sum(bool(match.strip("-")) for match in matches) > len(records) / 2
+    return matches if lettered and aligned_length(matches) else records

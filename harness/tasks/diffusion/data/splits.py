@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.errors import HarnessError, some
 from harness.tasks.diffusion.data.dataset import Dataset
-from harness.tasks.diffusion.data.reading import read_sequences
+from harness.tasks.diffusion.data.reading import aligned_length, read_sequences
 from harness.tasks.diffusion.data.sequences import encode
 from harness.tasks.diffusion.data.settings import MAX_LENGTH, MAX_LETTERS, MAX_SEQUENCES
 
@@ -24,11 +24,9 @@ def from_files(settings: Any) -> Dataset:
     records = {split: read_sequences(path, settings.column) for split, path in paths.items()}
     read = sum(map(len, records.values()))
     kind = settings.alphabet or alphabet_of(records["train"])
-    lengths = {len(record) for texts in records.values() for record in texts if record}
-    gapped = len(lengths) == 1 and any("-" in record for texts in records.values() for record in texts)
-    alphabet = ALPHABETS[kind] + "-" * gapped
-
     left_out: Counter[str] = Counter()
+    records, gapped = _with_or_without_gaps(records, left_out)
+    alphabet = ALPHABETS[kind] + "-" * gapped
     splits = {
         split: _usable(paths[split], _windows(texts, settings.window, left_out), alphabet, left_out)
         for split, texts in records.items()
@@ -50,6 +48,18 @@ def alphabet_of(records: list[str]) -> str:
     if counts[list(b"ACGTUN")].sum() < 0.9 * counts[ord("A") : ord("Z") + 1].sum():
         return "protein"
     return "rna" if counts[ord("U")] > counts[ord("T")] else "dna"
+
+
+def _with_or_without_gaps(records: dict[str, list[str]], left_out: Counter[str]) -> tuple[dict[str, list[str]], bool]:
+    """In an alignment the gap is a letter. Among sequences of many lengths it means nothing, and is removed."""
+    every = [record for texts in records.values() for record in texts]
+    if not (gaps := sum(record.count("-") for record in every)):
+        return records, False
+    if (length := aligned_length(every)) is None:
+        left_out["gaps, as the records differ in length"] += gaps
+        return {split: [text.replace("-", "") for text in texts] for split, texts in records.items()}, False
+    left_out["records that are not as long as the alignment"] += sum(len(record) != length for record in every)
+    return {split: [text for text in texts if len(text) == length] for split, texts in records.items()}, True
 
 
 def _windows(records: list[str], window: int | None, left_out: Counter[str]) -> list[str]:

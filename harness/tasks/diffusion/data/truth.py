@@ -18,7 +18,7 @@ class Truth:
     def evidence(self, tokens: np.ndarray) -> np.ndarray:
         """[N, C]: each component's log-probability of a sequence, less the background's."""
         odds = np.log(self.boxes / self.background)
-        return sum(odds[j][tokens[:, places]] for j, places in enumerate(self.places.T))
+        return np.asarray(sum(odds[j][tokens[:, places]] for j, places in enumerate(self.places.T)))
 
     def nll(self, tokens: np.ndarray) -> np.ndarray:
         mixture = logsumexp(self.evidence(tokens), axis=1, b=1 / len(self.places))
@@ -29,4 +29,4 @@ class Truth:
         exact = np.ones((len(tokens), len(self.places)), bool)
         for places, letter in zip(self.places.T, self.boxes.argmax(1), strict=True):
             exact &= tokens[:, places] == letter
-        return exact.any(axis=1)
+        return np.asarray(exact.any(axis=1))

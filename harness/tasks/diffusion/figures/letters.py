@@ -62,8 +62,13 @@ def logos(results: Results, baseline: str) -> Iterator[Block]:
         logomaker.Logo(matrix, color_scheme=colours, font_name="DejaVu Sans", ax=panel)
         panel.set_title(title, loc="left", fontsize=8)
         panel.set(ylabel="bits", ylim=(0, max(0.1, *(1.05 * m.sum(axis=1).max() for m in heights.values()))))
+    panels[-1].locator_params(axis="x", integer=True)
+    panels[-1].set_xlim(left=0.5)
     panels[-1].set_xlabel("Position, with the boxes aligned" if data.truth else "Position")
-    caption = "Sequence logos: a stack is taller the more a position is conserved, and a letter's share of it is its frequency."
+    caption = (
+        "Sequence logos: a stack is taller the more a position is conserved, and a letter's share of it is its "
+        "frequency."
+    )
     if data.truth:
         caption += " Each sequence is aligned on its likeliest boxes, and its spacer is cut to the shortest."
     yield finish(
@@ -124,7 +129,8 @@ def reveal_order(results: Results, baseline: str) -> Iterator[Block]:
     ).outline.set_visible(False)
     caption = (
         "Each row is one sample, and each letter is coloured by when it was last revealed, from dark (first) to light. "
-        "Letters of one colour were drawn in one step, without seeing each other: harmless far apart, costly side by side."
+        "Letters of one colour were drawn in one step, without seeing each other. That costs little if they are "
+        "independent, and much within a motif."
     )
     yield finish(figure, "reveal-order", caption)
 
@@ -133,8 +139,8 @@ def _write_letters(panel: Axes, samples: Sequences, share: np.ndarray) -> None:
     """As markers: one call a letter, where text would take one a cell."""
     for token, letter in enumerate(samples.alphabet):
         rows, columns = np.nonzero(samples.tokens[:, :MOST_POSITIONS] == token)
-        glyph = TextPath((0, 0), letter, size=1, prop=FontProperties("DejaVu Sans Mono"))
-        glyph = glyph.transformed(Affine2D().translate(-0.3, -0.36))
+        outline = TextPath((0, 0), letter, size=1, prop=FontProperties("DejaVu Sans Mono"))
+        glyph = outline.transformed(Affine2D().translate(-0.3, -0.36))
         size = (14 * np.abs(glyph.vertices).max()) ** 2
         panel.scatter(
             columns + 1, rows, size, np.where(share[rows, columns] > 0.6, "black", "white"), marker=glyph, linewidth=0

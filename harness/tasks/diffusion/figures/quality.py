@@ -91,11 +91,11 @@ def against_calls(results: Results, baseline: str) -> Iterator[Block]:
         panel.set(
             xlabel="Network calls for one sequence",
             ylabel=axis_label(results.scores[metric]),
-            xlim=(0, 1.1 * calls.max()),
+            xlim=(0.85 * calls.min(), 1.1 * calls.max()),
         )
     if panels[-1].get_legend():
         sns.move_legend(panels[-1], "center left", bbox_to_anchor=(1.02, 0.5))
-    caption = "Quality against cost, with a point for each arm and a ring around the baseline. Lower and further left is better."
+    caption = "Quality against cost: a point for each arm, and a ring around the baseline. Low and left is better."
     yield finish(figure, "quality-against-calls", caption)
 
 
@@ -105,7 +105,7 @@ def beside_the_data(results: Results, baseline: str) -> Iterator[Block]:
         return
     rows = math.ceil(len(metrics) / 2)
     figure = canvas(0.2 + 1.05 * rows)
-    panels = figure.subplots(rows, 2, squeeze=False)
+    panels = figure.subplots(rows, 2, squeeze=False, gridspec_kw={"wspace": 0.08})
     heights = pd.Series(np.linspace(1, -1, len(results.layout.arms)), results.layout.arms)
     for panel, metric in itertools.zip_longest(panels.flat, metrics):
         if metric is None:
@@ -124,11 +124,11 @@ def beside_the_data(results: Results, baseline: str) -> Iterator[Block]:
             legend.legend_handles,
             [t.get_text() for t in legend.texts],
             title=legend.get_title().get_text(),
-            loc="outside center right",
+            loc="outside right center",
         )
         legend.remove()
     caption = (
         f"Each arm's sample metrics, with a ring around {name(baseline)}. The dashed line is what as many real "
-        "sequences get; an arm beyond it is not better than the data, but less varied."
+        "sequences get; closer to it is better, as no sampler can be more like the data than the data."
     )
     yield finish(figure, "sample-metrics", caption)
