@@ -7,8 +7,6 @@
 # The controller compares the study with results/, packs what is missing into jobs, and writes them down in
 # results/jobs/{command}/manifest.json. The rules follow that manifest and nothing else.
 
-import sys
-
 from harness.jobs import follow
 from harness.jobs.controller import Controller
 

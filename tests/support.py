@@ -125,9 +125,11 @@ def start(folder, *arguments, program="harness"):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def wait_for(condition, seconds=200):
+def wait_for(condition, process=None, seconds=200):
+    """Gives up as soon as `process` has ended."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "timed out"
+        assert process is None or process.poll() is None, process.stdout and process.stdout.read()
         time.sleep(0.05)
     return found

@@ -54,13 +54,13 @@ def end_strays(out: Path, *, on_cluster: bool) -> None:
     """The caller holds the folder's lock, so any job here has lost its command. Each saves its state."""
     # Only after a cluster run: elsewhere squeue may be installed with no controller to answer it.
     if (out / _SUBMITTED).exists() and shutil.which("squeue") and (queued := _slurm_jobs(out)):
-        print(f"Cancelling Slurm jobs that an earlier command left: {some(queued)}", file=sys.stderr)
+        print(f"Cancelling Slurm jobs that have lost their command: {some(queued)}", file=sys.stderr)
         subprocess.run(["scancel", *queued], check=False)
         _await(lambda: _slurm_jobs(out))
     for path in running(out):
         host, pid = holder(path)
         if host == socket.gethostname():
-            print(f"Stopping a job that an earlier command left: {path.stem}", file=sys.stderr)
+            print(f"Stopping a job that has lost its command: {path.stem}", file=sys.stderr)
             with suppress(ProcessLookupError):
                 os.kill(int(pid), signal.SIGTERM)
     _await(lambda: [f"{path.stem} on {holder(path)[0]}" for path in running(out)])

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -87,7 +88,7 @@ class Controller:
             if executing:
                 self._held = lock(Path("results"))
                 # Snakemake's own lock outlives a killed process, and would want --unlock. Ours does not.
-                workflow.persistence.cleanup_locks()
+                workflow.persistence.lock = nullcontext
             retries = workflow.execution_settings.retries if on_cluster else None
             return schedule(study, Path(), slots, cluster_retries=retries, rehearsal=not executing)
         except (HarnessError, OSError) as error:

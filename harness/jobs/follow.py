@@ -1,9 +1,14 @@
-"""What Snakemake's rules read from a manifest: a job's inputs, and what it asks a cluster for."""
+"""What Snakemake's rules read from a manifest: a job's inputs, its process, and what it asks a cluster for."""
 
 import math
+import os
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from snakemake_interface_common.exceptions import WorkflowError
 
 from harness.jobs.manifest import Manifest, read_manifest
 
@@ -22,6 +27,23 @@ def earlier_jobs(wildcards: Any) -> list[str]:
     manifest = _manifest(wildcards.command)
     jobs = manifest.packs[wildcards.job].after if wildcards.job in manifest.packs else manifest.packs
     return [manifest.marker(job) for job in jobs]
+
+
+def work(manifest: str, job: str, log: str) -> None:
+    _python("harness.jobs", manifest, job, log=log)
+
+
+def report_again(study: str, log: str) -> None:
+    _python("harness", "report", study, log=log)
+
+
+def _python(*arguments: str, log: str) -> None:
+    """A new process in Snakemake's own environment. One thread, so that no number depends on --cores."""
+    threads = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}
+    with Path(log).open("w") as file:
+        command = [sys.executable, "-P", "-m", *arguments]
+        if subprocess.run(command, env=os.environ | threads, stdout=file, stderr=file, check=False).returncode:
+            raise WorkflowError(f"the job failed; its log is {log}")
 
 
 def request(manifest: Manifest, job: str, attempt: int) -> dict[str, Any]:

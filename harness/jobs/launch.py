@@ -55,7 +55,9 @@ def launch(manifest: Manifest, out: Path, slots: int, profile: Path | None, held
         str(HOME / "Snakefile"),
     ]
     command += ["--nolock", "--keep-going", "--scheduler", "greedy"]
-    command += ["--profile", str(profile), "--jobs", str(slots)] if profile else ["--cores", str(slots)]
+    command += (
+        ["--profile", str(profile), "--jobs", str(slots)] if profile else ["--cores", str(slots), "--force-use-threads"]
+    )
     with (out / manifest.log("snakemake")).open("w") as log:
         # The child shares our lock, so the folder stays held for as long as either lives.
         process = subprocess.Popen(
@@ -66,17 +68,17 @@ def launch(manifest: Manifest, out: Path, slots: int, profile: Path | None, held
             stderr=log,
             pass_fds=[held.fileno()],
         )
-    # Snakemake cancels its jobs on SIGINT, and each saves its state; on SIGTERM it would wait for them.
+    # On SIGINT Snakemake starts no more jobs, and those that run are told to save their state and end.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         _watch(process, manifest, out)
     except KeyboardInterrupt:
         print("Stopping. The same command goes on from here.", file=sys.stderr)
         process.send_signal(signal.SIGINT)
+        end_strays(out, on_cluster=False)
         with suppress(subprocess.TimeoutExpired):
             process.wait(30)
         process.kill()
-        end_strays(out, on_cluster=False)
         raise
     return process.returncode == 0
 

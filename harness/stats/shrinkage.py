@@ -40,15 +40,16 @@ def shrink(values: np.ndarray, family: int) -> Shrunk:
     variance, df = _without_seed_effect(values)
     # Guard 1: a small study borrows little. It cannot tell equal spreads from unequal ones.
     size = (family - 2) * (seeds - 2)
-    trust = max(size / (size + 10), 0.0)
+    trust = max(size / (size + 22), 0.0)
     varies = variance > 0
     if varies.sum() < 3 or trust == 0:
         return Shrunk(variance, df, seeds, trust)
     prior, prior_df = _prior(variance[varies], df[varies])
-    # Guard 2: spreads that happen to look alike do not earn unlimited confidence.
-    prior_df = min(prior_df, trust * min(4 * (seeds - 2), 12), df[varies].sum() / 2)
+    # Guard 2: spreads that happen to look alike do not earn unlimited confidence. Below the cap the
+    # estimate is doubled, as it is often far too low by chance and guard 3 looks after the noisy arms.
+    prior_df = min(2 * prior_df, trust * min(4 * (seeds - 2), 12), 0.75 * df[varies].sum())
     # Guard 3: an arm that is much noisier than the rest keeps its own variance.
-    borrowed = prior_df * (2 * prior / np.maximum(variance, 2 * prior)) ** 3
+    borrowed = prior_df * (2 * prior / np.maximum(variance, 2 * prior)) ** 2
     return Shrunk((df * variance + borrowed * prior) / (df + borrowed), df + borrowed, seeds, trust)
 
 

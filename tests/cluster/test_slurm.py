@@ -42,7 +42,8 @@ def profile(tmp_path):
 def jobs(folder, rule):
     """Every job that Slurm has had for a rule in a folder, oldest first."""
     names = ["id", "state", "partition", "account", "memory", "limit", "gres", "comment", "folder"]
-    line = ["squeue", "--noheader", "--states=all", "--sort=i", "--format=%i|%T|%P|%a|%m|%l|%b|%k|%Z"]
+    fields = "JobID State Partition Account MinMemory TimeLimit tres-per-job Comment WorkDir"
+    line = ["squeue", "--noheader", "--states=all", "--sort=i", f"--Format={fields.replace(' ', ':0|,')}:0"]
     listing = subprocess.run(line, capture_output=True, text=True, check=True).stdout
     every = [dict(zip(names, row.split("|"), strict=True)) for row in listing.splitlines()]
     return [job for job in every if job["folder"] == str(folder) and job["comment"].startswith(f"rule_{rule}_")]
@@ -54,7 +55,7 @@ def test_a_job_cancelled_in_mid_training_resumes_to_the_values_of_a_local_run(tm
     study |= {"baseline": {"steps": 1_500}, "save_seconds": 0.5, "cluster": placement}
     folder = tiny_study(tmp_path / "cluster", **study).parent
     with start(folder, "run", "--profile", profile) as controller:
-        wait_for(lambda: list(folder.glob("results/resume/*.state")))
+        wait_for(lambda: list(folder.glob("results/resume/*.state")), controller)
         subprocess.run(["scancel", jobs(folder, "runs")[0]["id"]], check=True)
         local = run_here(tiny_study(tmp_path / "local", **study))
         assert controller.wait(400) == 0, controller.stdout.read()
@@ -82,7 +83,7 @@ def test_a_restart_cancels_jobs_that_outlived_their_controller(tmp_path, profile
     line = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--profile", profile]
     with subprocess.Popen(line, cwd=folder, start_new_session=True, stderr=subprocess.DEVNULL) as controller:
         try:
-            wait_for(lambda: "running       3" in harness("status", cwd=folder).stdout)
+            wait_for(lambda: "running       3" in harness("status", cwd=folder).stdout, controller)
         finally:
             os.killpg(controller.pid, signal.SIGKILL)
     assert [job["state"] for job in jobs(folder, "runs")] == ["RUNNING"]
@@ -92,7 +93,7 @@ def test_a_restart_cancels_jobs_that_outlived_their_controller(tmp_path, profile
 
     with start(folder, "run") as again:
         assert "Cancelling Slurm jobs" in again.stdout.readline()
-        wait_for(lambda: jobs(folder, "runs")[0]["state"] == "CANCELLED")
+        wait_for(lambda: jobs(folder, "runs")[0]["state"] == "CANCELLED", again)
         (folder / "hold").unlink()
         assert again.wait(200) == 0, again.stdout.read()
     assert len(table(folder)) == 3

@@ -25,7 +25,20 @@ from tests.support import (
 
 TASK = (EXAMPLES / "my_task.py").read_text()
 SNAKEMAKE = ("--snakefile", ROOT / "Snakefile", "--cores", 1)
-HOLD = "import os, time\n    open('held', 'w')\n    while run.seed == 1 and os.path.exists('hold'):\n        time.sleep(0.05)"
+HOLD = """import os, time
+    open(f"at-{run.seed}", "w")
+    while run.seed == 1 and os.path.exists("hold"):
+        time.sleep(0.05)"""
+TELLING = """
+from harness.tasks import diffusion
+seen = []
+@diffusion.weighting
+def telling(lesson):
+    seen.append(1)
+    if len(seen) == 20:
+        open(__file__ + ".training", "w")
+    return lesson.noise
+"""
 
 
 def with_training(folder, first_lines, **keys):
@@ -35,7 +48,7 @@ def with_training(folder, first_lines, **keys):
 
 
 def hold_at_seed_1(folder):
-    with_training(folder, HOLD.replace("open('held', 'w')", "open(f'at-{run.seed}', 'w')"))
+    with_training(folder, HOLD)
     (folder / "hold").touch()
     return (folder / "at-1").exists
 
@@ -43,8 +56,8 @@ def hold_at_seed_1(folder):
 @pytest.mark.parametrize(("program", "arguments"), [("harness", ["run"]), ("snakemake", SNAKEMAKE)])
 def test_after_kill_9_of_everything_the_same_command_finishes(tmp_path, program, arguments):
     reached = hold_at_seed_1(tmp_path)
-    with start(tmp_path, *arguments, program=program):
-        wait_for(reached)
+    with start(tmp_path, *arguments, program=program) as first:
+        wait_for(reached, first)
         assert "another command is running" in command(program, *arguments, cwd=tmp_path, status=2).stderr
         assert harness("status", cwd=tmp_path).stdout.split()[3:11] == [
             "done",
@@ -75,11 +88,11 @@ def test_after_kill_9_of_everything_the_same_command_finishes(tmp_path, program,
 def test_a_job_that_outlived_its_command_is_stopped_by_the_next(tmp_path):
     reached = hold_at_seed_1(tmp_path)
     with start(tmp_path, *SNAKEMAKE, program="snakemake") as first:
-        wait_for(reached)
+        wait_for(reached, first)
         first.kill()
         first.wait()
         with start(tmp_path, "run") as second:
-            assert second.stdout.readline().startswith("Stopping a job that an earlier command left")
+            assert second.stdout.readline().startswith("Stopping a job that has lost its command")
             (tmp_path / "hold").unlink()
             assert second.wait(200) == 0
     assert len(table(tmp_path)) == 3
@@ -87,14 +100,11 @@ def test_a_job_that_outlived_its_command_is_stopped_by_the_next(tmp_path):
 
 @pytest.mark.parametrize("whom", ["job", "command"])
 def test_sigterm_saves_the_training_and_it_resumes_bit_for_bit(tmp_path, whom):
-    # The weighting only tells the test that training is under way.
-    plugin = "from harness.tasks import diffusion\nseen = []\n@diffusion.weighting\ndef telling(lesson):\n"
-    plugin += "    seen.append(1)\n    if len(seen) == 20:\n        open(__file__ + '.training', 'w')\n    return lesson.noise\n"
     for folder in (tmp_path, tmp_path / "whole"):
         path = tiny_study(folder, {"steps": 700, "weighting": "telling"}, plugins=["tell.py"])
-        (folder / "tell.py").write_text(plugin)
+        (folder / "tell.py").write_text(TELLING)
     with start(tmp_path, "run") as first:
-        wait_for((tmp_path / "tell.py.training").exists)
+        wait_for((tmp_path / "tell.py.training").exists, first)
         os.kill(int(holder(running(tmp_path)[0])[1]) if whom == "job" else first.pid, signal.SIGTERM)
         assert first.wait(100) != 0
         assert "same command goes on" in first.stdout.read()

@@ -17,7 +17,7 @@ def test_the_full_grid_is_over_5000_runs_in_a_few_hundred_even_jobs(tmp_path):
 
 def asked(tmp_path, attempt=1, **keys):
     manifest = schedule(load_study(write_study(tmp_path, seeds=1, **keys)), tmp_path, 1, rehearsal=True)
-    return request(manifest, list(manifest.packs)[-1], attempt)
+    return request(manifest, next(name for name, pack in manifest.packs.items() if pack.runs), attempt)
 
 
 def test_a_job_asks_for_what_fits_its_work_and_for_more_on_a_retry(tmp_path):

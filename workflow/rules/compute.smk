@@ -13,17 +13,11 @@ rule data:
         "results/jobs/{command}/{job}.log",
     wildcard_constraints:
         job="data-[0-9a-f]+",
-    # Every job runs in the controller's own environment, whichever tool made it.
-    conda:
-        sys.prefix
-    # One thread a job, so that no number depends on --cores.
     threads: 1
     resources:
         **follow.RESOURCES,
-    params:
-        python=sys.executable,
-    shell:
-        "{params.python:q} -P -m harness.jobs {input.manifest:q} {wildcards.job} > {log:q} 2>&1"
+    run:
+        follow.work(input.manifest, wildcards.job, log[0])
 
 
 # Train and evaluate one pack of runs, after the packs that hold its data and its warm starts.

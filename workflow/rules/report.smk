@@ -13,10 +13,7 @@ rule page:
     log:
         "results/jobs/{study}.log",
     localrule: True
-    conda:
-        sys.prefix
     params:
-        python=sys.executable,
         study=CONTROLLER.study_file,
-    shell:
-        "{params.python:q} -P -m harness report {params.study:q} > {log:q} 2>&1"
+    run:
+        follow.report_again(params.study, log[0])

@@ -85,7 +85,7 @@ def _usable(path: Path, records: list[str], alphabet: str, left_out: Counter[str
     strangers = [record.translate(without_letters) for record in records]
     kept = [record for record, strange in zip(records, strangers, strict=True) if record and not strange]
     unreadable = sum(map(bool, strangers))
-    if unreadable > len(kept):
+    if unreadable > max(len(kept), FEWEST_SEQUENCES):
         first = next(number for number, strange in enumerate(strangers, 1) if strange)
         found = some(repr(character) for character, _ in Counter("".join(strangers)).most_common())
         raise HarnessError(
