@@ -1,6 +1,6 @@
 """How often the verdict rule finds what is not there, and how often it finds what is.
 
-    python benchmarks/calibration.py [STUDIES]
+    python -m benchmarks.calibration [STUDIES]
 
 Simulated studies go through the product's own rule. Beside it stand the protocol's noise-floor rule
 (at equal k and without a BIC gate) and Holm-corrected paired t tests.

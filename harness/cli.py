@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from harness.errors import HarnessError, os_cause
+from harness.errors import HarnessError, os_cause, tolerate_any_locale
 
 app = typer.Typer(
     help="Is this arm really better than that one? Run a study over many seeds, and get verdicts.",
@@ -209,6 +209,7 @@ def _say(text: str) -> None:
 
 
 def main() -> None:
+    tolerate_any_locale()
     try:
         app()
     except HarnessError as error:

@@ -1,7 +1,9 @@
 """The one exception that is shown to users without a traceback, and the wording of common causes."""
 
 import errno
+import io
 import os
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -36,3 +38,9 @@ def is_disk_full(error: BaseException) -> bool:
 def os_cause(error: OSError) -> str:
     where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
     return DISK_FULL if is_disk_full(error) else f"{where}{error.strerror or error}"
+
+
+def tolerate_any_locale() -> None:
+    """Under an ASCII locale, a ± or a name with an accent is printed as an escape, and stops nothing."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

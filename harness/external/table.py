@@ -1,6 +1,7 @@
 """A CSV or TSV of runs, as pandas, Excel, Weights & Biases or MLflow write it."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from harness.tables import Row, read_rows
 MAX_BYTES = 200_000_000
 _HEADER_ROWS = 20
 _PREFIX = re.compile(r"^(metrics|params|tags|config|summary)[./:]\s*")
+_SUMMARIES = {"total", "sum", "mean", "average", "avg", "median", "std"}
 _UNFINISHED = {"crashed", "failed", "killed", "running", "scheduled", "preempted"}
 
 
@@ -60,6 +62,7 @@ def read_runs(path: Path, columns: Columns, decimal: str | None = None) -> pd.Da
         parts = [[f"{name}={text}" for text in texts] for name, texts in zip(columns.arms, parts, strict=True)]
     runs["arm"] = [",".join(texts) or None for texts in zip(*parts, strict=True)]
     runs["seed"] = pd.Series([_seed(text) for text in cells(columns.seed)], index=lines, dtype=object)
+    _check_names(runs.dropna())
     if columns.checkpoint != "none" and (names := cells(columns.checkpoint or "checkpoint", bool(columns.checkpoint))):
         runs["checkpoint"] = [name or None for name in names]
     for name, texts in numeric.items():
@@ -74,6 +77,21 @@ def read_runs(path: Path, columns: Columns, decimal: str | None = None) -> pd.Da
     runs["unfinished"] = [state.lower() if state.lower() in _UNFINISHED else "" for state in states]
     runs.loc[runs["unfinished"] != "", list(columns.metrics)] = float("nan")
     return runs
+
+
+def _check_names(runs: pd.DataFrame) -> None:
+    """Refuse what would silently become an arm of its own: a slip in a name, or a sheet's summary row."""
+    seen: dict[str, tuple[str, int, set[object]]] = {}
+    for arm, rows in runs.groupby("arm", sort=False):
+        key, line = unicodedata.normalize("NFKC", arm).casefold().strip(" .\0"), rows.index[0]
+        if key.rstrip(":") in _SUMMARIES and len(rows) == 1 and runs["arm"].duplicated().any():
+            raise HarnessError(f"line {line}: {arm!r} looks like a summary of the runs, not a run; remove the line")
+        other, first, seeds = seen.setdefault(key, (arm, line, set(rows["seed"])))
+        # With a seed in common, they are two arms whatever they are called.
+        if other != arm and seeds.isdisjoint(rows["seed"]):
+            raise HarnessError(
+                f"lines {first} and {line}: are {other!r} and {arm!r} one arm? Spell them alike or apart"
+            )
 
 
 def _key(name: str) -> str:

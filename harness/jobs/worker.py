@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from harness.errors import HarnessError, os_cause
+from harness.errors import HarnessError, os_cause, tolerate_any_locale
 from harness.jobs.alive import announce
 from harness.jobs.manifest import Manifest, read_manifest
 from harness.protocol.plan import Plan
@@ -13,6 +13,7 @@ from harness.store.store import Store
 
 
 def main(manifest_path: str, job: str) -> None:
+    tolerate_any_locale()
     manifest = read_manifest(Path(manifest_path))
     try:
         with announce(manifest.alive(job)) as attempt:

@@ -1,6 +1,7 @@
 """A study file, checked in full before any work starts."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,6 +73,7 @@ class StudyFile(_Block):
     @field_validator("name")
     @classmethod
     def _names_a_folder(cls, name: str) -> str:
+        name = unicodedata.normalize("NFC", name)
         if not re.fullmatch(r"\w[\w .+-]{0,99}", name):
             raise ValueError(f"{name!r} cannot name a folder; use up to 100 letters, digits, spaces and ._+-")
         return name

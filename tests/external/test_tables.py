@@ -87,6 +87,8 @@ def test_several_columns_can_name_the_arm(tmp_path):
         (CLEAN.replace("2.5", "2,5"), "line 3: 4 cells under a header of 3"),
         (CLEAN.replace("2.5", '"2,5"'), "lines 2 and 3: '2.25' and '2,5' have different decimal marks"),
         ("arm\tseed\tloss\na\t0\t1,234\n", "line 2: the comma in '1,234' may mark decimals or thousands"),
+        (CLEAN.replace("base,2", "Base.,2"), "lines 2 and 4: are 'base' and 'Base.' one arm?"),
+        (CLEAN + "Total,6,11\n", "line 8: 'Total' looks like a summary"),
         (CLEAN.encode("utf-16"), "not UTF-8 text"),
     ],
     ids=lambda value: str(value)[-25:],

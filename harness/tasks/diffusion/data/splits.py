@@ -53,9 +53,10 @@ def alphabet_of(records: list[str]) -> str:
 def _with_or_without_gaps(records: dict[str, list[str]], left_out: Counter[str]) -> tuple[dict[str, list[str]], bool]:
     """In an alignment the gap is a letter. Among sequences of many lengths it means nothing, and is removed."""
     every = [record for texts in records.values() for record in texts]
-    if not (gaps := sum(record.count("-") for record in every)):
+    length = aligned_length(every)
+    if not (gaps := sum(record.count("-") for record in every if length in (None, len(record)))):
         return records, False
-    if (length := aligned_length(every)) is None:
+    if length is None:
         left_out["gaps, as the records differ in length"] += gaps
         return {split: [text.replace("-", "") for text in texts] for split, texts in records.items()}, False
     left_out["records that are not as long as the alignment"] += sum(len(record) != length for record in every)

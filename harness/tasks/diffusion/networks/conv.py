@@ -22,9 +22,13 @@ class Mix(nn.Module):
         channels, batch, length = source.shape
         if length <= 3 * REACH:
             return torch.baddbmm(hidden, source, self._toeplitz(length, length))
-        # Tiles with a margin on both sides keep the cost linear in the length.
-        tiles = pad(source, (REACH, REACH + -length % REACH)).unfold(2, 3 * REACH, REACH)
-        mixed = tiles.reshape(channels, -1, 3 * REACH) @ self._toeplitz(3 * REACH, REACH)
+        # A tile reaches only itself and its two neighbours, which keeps the cost linear in the length.
+        # Each row ends in a tile of zeros, so that it does not reach the next row.
+        tiles = pad(source, (0, REACH + -length % REACH)).view(channels, -1, REACH)
+        from_left, from_self, from_right = self._toeplitz(3 * REACH, REACH).split(REACH, 1)
+        mixed = tiles @ from_self
+        mixed[:, 1:].baddbmm_(tiles[:, :-1], from_left)
+        mixed[:, :-1].baddbmm_(tiles[:, 1:], from_right)
         return hidden + mixed.view(channels, batch, -1)[..., :length]
 
     def _toeplitz(self, inputs: int, outputs: int) -> Tensor:
