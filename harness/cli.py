@@ -36,14 +36,15 @@ def run(
     """Compute what is missing, and write the report."""
     from harness.jobs import outcome
     from harness.jobs.controller import schedule
-    from harness.jobs.launch import find_profile, launch, retries_of, usable_cores
+    from harness.jobs.launch import cluster_retries, find_profile, launch, usable_cores
     from harness.protocol.study import load_study
     from harness.store.lock import lock
 
     loaded, folder = load_study(study), find_profile(profile) if profile else None
-    slots = cores or (_CLUSTER_JOBS if folder else usable_cores())
+    retries = cluster_retries(folder)
+    slots = cores or (usable_cores() if retries is None else _CLUSTER_JOBS)
     with closing(lock(out / "results")) as held:
-        manifest = schedule(loaded, out, slots, cluster_retries=retries_of(folder) if folder else None)
+        manifest = schedule(loaded, out, slots, cluster_retries=retries)
         if manifest.report_due and not launch(manifest, out, slots, folder, held):
             print(outcome.failure(manifest, out), file=sys.stderr)
             raise typer.Exit(1)

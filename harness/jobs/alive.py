@@ -17,6 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness.errors import HarnessError, some
+from harness.store.files import write_atomically
 
 _PATIENCE_SECONDS = 120
 _OUR_RULE = re.compile(r"rule_(data|runs|report)_wildcards_[0-9a-f]{12}_\1(-[0-9a-f]{12})?")
@@ -52,23 +53,33 @@ def running(out: Path) -> list[Path]:
 
 def end_strays(out: Path, *, on_cluster: bool) -> None:
     """The caller holds the folder's lock, so any job here has lost its command. Each saves its state."""
-    # Only after a cluster run: elsewhere squeue may be installed with no controller to answer it.
-    if (out / _SUBMITTED).exists() and shutil.which("squeue") and (queued := _slurm_jobs(out)):
-        print(f"Cancelling Slurm jobs that have lost their command: {some(queued)}", file=sys.stderr)
+    # Only after a cluster run in this very place: elsewhere squeue may have no controller to answer it.
+    submitted, place = out / _SUBMITTED, os.fsencode(out.resolve())
+    if (
+        submitted.exists()
+        and submitted.read_bytes() == place
+        and shutil.which("squeue")
+        and (queued := _slurm_jobs(out))
+    ):
+        print(f"Cancelling Slurm jobs, which keep what they have done: {some(queued)}", file=sys.stderr)
         subprocess.run(["scancel", *queued], check=False)
         _await(lambda: _slurm_jobs(out))
     for path in running(out):
         host, pid = holder(path)
         if host == socket.gethostname():
-            print(f"Stopping a job that has lost its command: {path.stem}", file=sys.stderr)
+            print(f"Stopping the job {path.stem}, which keeps what it has done", file=sys.stderr)
             with suppress(ProcessLookupError):
                 os.kill(int(pid), signal.SIGTERM)
     _await(lambda: [f"{path.stem} on {holder(path)[0]}" for path in running(out)])
     if on_cluster:
-        (out / _SUBMITTED).parent.mkdir(parents=True, exist_ok=True)
-        (out / _SUBMITTED).touch()
+        write_atomically(submitted, place)
     else:
-        (out / _SUBMITTED).unlink(missing_ok=True)
+        nothing_is_queued(out)
+
+
+def nothing_is_queued(out: Path) -> None:
+    """Spares the next command its question to Slurm."""
+    (out / _SUBMITTED).unlink(missing_ok=True)
 
 
 def _slurm_jobs(out: Path) -> list[str]:

@@ -39,8 +39,10 @@ def find_profile(name: str) -> Path:
     raise HarnessError(unknown("profile", name, (folder.name for folder in shipped.iterdir())))
 
 
-def retries_of(profile: Path) -> int:
-    return int(read_document(profile / "config.yaml").values.get("retries") or 0)
+def cluster_retries(profile: Path | None) -> int | None:
+    """None if the jobs run on this machine."""
+    options = read_document(profile / "config.yaml").values if profile else {}
+    return None if options.get("executor", "local") == "local" else int(options.get("retries") or 0)
 
 
 def launch(manifest: Manifest, out: Path, slots: int, profile: Path | None, held: IO[str]) -> bool:

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from harness.errors import HarnessError, os_cause, tolerate_any_locale
-from harness.jobs.alive import announce
+from harness.jobs.alive import announce, nothing_is_queued
 from harness.jobs.manifest import Manifest, read_manifest
 from harness.protocol.plan import Plan
 from harness.protocol.study import resolve_study
@@ -39,6 +39,7 @@ def _report(manifest: Manifest) -> None:
     from harness.report.collect import collect
     from harness.report.study import write_study_report
 
+    nothing_is_queued(Path())
     task = resolve_study(manifest.document).task
     results = collect(read_record(Path(manifest.plan)), Store(Path("results")))
     if not results.runs.empty:

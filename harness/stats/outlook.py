@@ -33,7 +33,7 @@ def power(ratio: float, df: float, alpha: float = ALPHA, sides: int = 2) -> floa
 def outlook(c: Comparison) -> Outlook:
     gap, alpha, margin = c.gap, ALPHA / c.family, c.scores.spec.margin
     if gap.n < FEWEST_SEEDS:
-        return Outlook(text=f"a verdict needs {FEWEST_SEEDS} seeds at least")
+        return Outlook(text=f"a verdict needs {FEWEST_SEEDS} seeds")
     if gap.identical:
         return Outlook(text="more seeds will not help: the values are the same")
     ratio = float(nctdtrinc(gap.df, 1 - POWER, stdtrit(gap.df, 1 - alpha / 2)))

@@ -92,7 +92,7 @@ def test_a_job_that_outlived_its_command_is_stopped_by_the_next(tmp_path):
         first.kill()
         first.wait()
         with start(tmp_path, "run") as second:
-            assert second.stdout.readline().startswith("Stopping a job that has lost its command")
+            assert second.stdout.readline().startswith("Stopping the job runs-")
             (tmp_path / "hold").unlink()
             assert second.wait(200) == 0
     assert len(table(tmp_path)) == 3

@@ -15,4 +15,4 @@ arms:
   p2: {sampler: p2}
   remdm: {sampler: remdm}
   remdm-0.1: {sampler: remdm, remask_cap: 0.1}
-  entropy-bound: {sampler: entropy_bound, score: entropy, gamma: 3}
+  entropy-bound: {sampler: entropy_bound, score: entropy, gamma: 4.1}

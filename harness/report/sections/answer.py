@@ -13,6 +13,12 @@ from harness.stats.gaps import FEWEST_SEEDS
 from harness.stats.scores import Scores
 from harness.stats.verdicts import ALPHA, NOT_WORTH_IT, WORTH_THE_SAVING
 
+_WORDS = {
+    "at most": "marks a bound: the true value may be lower.",
+    "at least": "marks a bound: the true value may be higher.",
+    "confounded": "means that the arm also differs from the baseline in a way that its settings do not name.",
+}
+
 
 def answer(analysis: Analysis) -> list[Block]:
     results = analysis.results
@@ -27,7 +33,9 @@ def answer(analysis: Analysis) -> list[Block]:
         f"{strong('equivalent')} if the gap is shown to be too small to matter."
     )
     references = [f"The values in brackets ({listed(labels)}) come from the data alone, for scale."] * bool(labels)
-    return [*blocks, Text(" ".join([terms, *meanings, *references]), "terms")]
+    said = " ".join(block.text for block in blocks if isinstance(block, Text))
+    used = [f"{strong(word.capitalize())} {meaning}" for word, meaning in _WORDS.items() if word in said]
+    return [*blocks, Text(" ".join([terms, *meanings, *references, *used]), "terms")]
 
 
 def direction(scores: Scores) -> str:

@@ -24,7 +24,7 @@ class _Size:
 def _size(data: Any) -> _Size:
     """For a file, guessed from its first lines: planning must not wait for all of it to be read."""
     if (path := data.path or data.train) is None:
-        return _Size(data.length, data.train_size or 16_384, data.test_size or 1_024)
+        return _Size(data.length, data.train_size or 16_384, data.test_size or 512)
     packed, head = path.suffix.lower() == ".gz", b""
     with suppress(OSError, EOFError, zlib.error), (gzip.open if packed else open)(path, "rb") as file:
         head = file.read(_PROBED_BYTES)

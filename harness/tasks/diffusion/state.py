@@ -80,6 +80,9 @@ def normalise(logits: Tensor) -> Tensor:
 
 @torch.no_grad()
 def predict(denoiser: Denoiser, tokens: Tensor, temperature: float = 1.0) -> Tensor:
+    # The first step of a walk has one state in every row.
+    if len(tokens) > 1 and torch.equal(tokens[1], tokens[0]) and (tokens == tokens[0]).all():
+        return predict(denoiser, tokens[:1], temperature).expand(len(tokens), -1, -1)
     chunks = tokens.split(max(CHUNK_POSITIONS // tokens.shape[1], 1))
     logits = torch.cat([denoiser(chunk).movedim(-1, 0) for chunk in chunks], dim=1).movedim(0, -1)
     return normalise(logits / temperature)

@@ -44,7 +44,7 @@ def generate(settings: Any) -> Dataset:
     truth = promoter_truth(settings)
     train = draw(truth, settings.train_size or 16_384, settings.length, "train")
     validation = draw(truth, settings.validation_size or 1_024, settings.length, "validation")
-    test = draw(truth, settings.test_size or 1_024, settings.length, "test")
+    test = draw(truth, settings.test_size or 512, settings.length, "test")
     seen = set(train)
     fresh = np.array([text not in seen for text in test])
     if fresh.sum() < 2:

@@ -59,7 +59,9 @@ class DataSettings(Settings):
     validation_size: int | None = training(
         None, "Default: 1,024 promoters, or a tenth of a file's sequences up to 2,048.", ge=2, le=MAX_SEQUENCES
     )
-    test_size: int | None = training(None, "As `validation_size`.", ge=2, le=MAX_SEQUENCES)
+    test_size: int | None = training(
+        None, "Default: 512 promoters, or as many as for validation.", ge=2, le=MAX_SEQUENCES
+    )
 
     length: int = training(32, "`promoter`: letters in a sequence.", when=is_promoter, ge=2, le=MAX_LENGTH)
     motifs: tuple[_Motif, _Motif] = training(("TTGACA", "TATAAT"), "`promoter`: the two boxes.", when=is_promoter)
