@@ -41,8 +41,8 @@ class Keeper:
         """The state that was last kept for this very step."""
         return None
 
-    def keep(self, state: Callable[[], bytes]) -> None:
-        """Call it often. It asks for the state only at intervals, and when the job is about to end."""
+    def keep(self, state: Callable[[], bytes], now: bool = False) -> None:
+        """Call it often. It asks for the state only at intervals, when the job is about to end, or `now`."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,9 @@ class Step:
     """Whether the step exists: for training, given the arm's settings; for a metric, given the data's."""
     cost: Callable[[Any, Any], Cost] = lambda settings, data: Cost()
     """Given the arm's settings and the data's. For prepare, both are the data's."""
+    ahead: Code | None = None
+    """For training: `ahead(runs)` first sees all that a job is about to train. It may train several together,
+    and leave each one's state in its keeper, for `code` to finish from."""
 
 
 @dataclass(frozen=True)

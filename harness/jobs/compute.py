@@ -2,6 +2,7 @@
 
 import math
 import platform
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -51,6 +52,12 @@ def compute(node: Node, store: Store, task: Task, environment: Record, keeper: K
     except NotApplicable as reason:
         result = Measurement(not_applicable=str(reason) or "not defined for this arm")
     store.note(node.lineage()[-2].key, node.address, node.name, result, environment)
+
+
+def compute_ahead(keepers: Mapping[Node, Keeper], store: Store) -> None:
+    """Show nodes of one step to its `ahead`."""
+    if code := next(iter(keepers)).recipe.step.ahead:
+        load(code)([replace(run_of(node, store), keeper=keeper) for node, keeper in keepers.items()])
 
 
 def _checked(returned: Any, metric: Component, task: Task, held_out: int) -> Measurement:

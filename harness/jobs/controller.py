@@ -10,7 +10,7 @@ from harness.errors import HarnessError, os_cause
 from harness.jobs import outcome
 from harness.jobs.alive import end_strays
 from harness.jobs.manifest import Manifest, write_manifest
-from harness.jobs.packs import make_packs
+from harness.jobs.packs import LONGEST_SECONDS, make_packs
 from harness.protocol.document import Document, read_document
 from harness.protocol.plan import Plan
 from harness.protocol.snapshot import snapshot
@@ -34,7 +34,10 @@ def schedule(
     if not rehearsal:
         end_strays(out, on_cluster=on_cluster)
         store.sweep()
-    packs = make_packs(plan, store, slots, _SHORTEST_ON_CLUSTER if on_cluster else _SHORTEST_SECONDS)
+    on_gpus = on_cluster and study.cluster.gpus
+    # A GPU takes a job's trainings together, so it is given as many as a job may hold.
+    shortest = LONGEST_SECONDS if on_gpus else _SHORTEST_ON_CLUSTER if on_cluster else _SHORTEST_SECONDS
+    packs = make_packs(plan, store, slots, shortest)
     for path in sorted(store.damaged):
         print(f"Damaged, and will be computed again: {path}", file=sys.stderr)
     resolved = {} if rehearsal and packs else snapshot(plan)

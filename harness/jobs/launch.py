@@ -91,7 +91,8 @@ def _watch(process: subprocess.Popen[bytes], manifest: Manifest, out: Path) -> N
     total = sum(pack.seconds for pack in manifest.packs.values()) or 1.0
     done = dict.fromkeys(manifest.packs, 0.0)
     printed = 0
-    with Progress(*columns, TextColumn("{task.fields[left]}"), console=console, transient=True) as progress:
+    columns.append(TextColumn("{task.fields[left]}"))
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("Starting", total=1, left="")
         while process.poll() is None:
             for job in done:

@@ -7,11 +7,13 @@ import signal
 import sys
 import time
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from harness.errors import DISK_FULL, HarnessError, is_disk_full
-from harness.jobs.compute import compute, environment_of
+from harness.jobs.compute import compute, compute_ahead, environment_of
 from harness.jobs.manifest import Manifest
 from harness.jobs.pending import is_stored
 from harness.protocol.plan import Node, Plan
@@ -21,7 +23,7 @@ from harness.store.store import Store
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 # The child tells its parent the number of the node in hand, or one of these.
-_BETWEEN, _FINISHED, _STOPPED, _NO_SPACE = -1, -2, -3, -4
+_BETWEEN, _FINISHED, _STOPPED, _NO_SPACE, _TOGETHER = -1, -2, -3, -4, -5
 
 
 def supervise(plan: Plan, manifest: Manifest, job: str, will_retry: bool) -> None:
@@ -38,9 +40,10 @@ def supervise(plan: Plan, manifest: Manifest, job: str, will_retry: bool) -> Non
 
     for number in _STOP_SIGNALS:
         signal.signal(number, pass_on)
+    together = True
     while True:
         position = forks.RawValue("i", _BETWEEN)
-        child = forks.Process(target=_work_through, args=(due, position, plan, manifest, job))
+        child = forks.Process(target=_work_through, args=(due, position, plan, manifest, job, together))
         child.start()
         child.join()
         code = child.exitcode or 0
@@ -51,6 +54,11 @@ def supervise(plan: Plan, manifest: Manifest, job: str, will_retry: bool) -> Non
             raise HarnessError(DISK_FULL)
         if position.value == _STOPPED or stopping:
             raise HarnessError(f"the job {job} was stopped; the same command goes on from where it was")
+        # Trainings that took their steps together left them in their keepers, so once is enough.
+        together = False
+        if position.value == _TOGETHER:
+            print(f"training one at a time, as the process that trained several {how}", flush=True)
+            continue
         if code == -signal.SIGKILL:
             how += ", perhaps for lack of memory"
         # The scheduler's retry comes with more memory, so it gets its turn before the arm is blamed.
@@ -60,15 +68,28 @@ def supervise(plan: Plan, manifest: Manifest, job: str, will_retry: bool) -> Non
         print(f"failed {due[position.value].kind}: its process {how}", flush=True)
 
 
-def _work_through(due: list[Node], position: Any, plan: Plan, manifest: Manifest, job: str) -> None:
+def _work_through(due: list[Node], position: Any, plan: Plan, manifest: Manifest, job: str, together: bool) -> None:
     """Compute each node that is neither stored nor has failed in this job."""
     study, store = plan.study, Store(Path("results").absolute())
-    keeper = FileKeeper(Path(os.devnull), 0)
+    keepers: dict[Node, FileKeeper] = {}
+    stops: list[int] = []
 
-    def stop(*_: object) -> None:
-        already, keeper.stop_requested = keeper.stop_requested, True
-        if not (already or keeper.in_use):
+    def stop(number: int, _: object) -> None:
+        stops.append(number)
+        for keeper in keepers.values():
+            keeper.stop_requested = True
+        if len(stops) == 1 and not any(keeper.in_use for keeper in keepers.values()):
             raise Stopped
+
+    @contextmanager
+    def working_on(nodes: list[Node], place: int) -> Iterator[None]:
+        if stops:
+            raise Stopped
+        keepers.update({node: FileKeeper(store.resume_path(node.address), study.file.save_seconds) for node in nodes})
+        position.value = place
+        yield
+        position.value = _BETWEEN
+        keepers.clear()
 
     faulthandler.enable()
     environment, failed, seconds = environment_of(study.task), store.failed(), 0.0
@@ -77,17 +98,19 @@ def _work_through(due: list[Node], position: Any, plan: Plan, manifest: Manifest
     try:
         for number in _STOP_SIGNALS:
             signal.signal(number, stop)
+        trainings = [node for node in due if node.recipe.step.ahead and _is_ready(node, store)]
+        if together and len(trainings) > 1:
+            with working_on(trainings, _TOGETHER):
+                _ahead(keepers, store)
         for place, node in enumerate(due):
             # Before long work, so that a kill costs the metrics of one run at most.
             if node.kind != "metric" or node.recipe.cost.seconds > 1:
                 store.save()
                 manifest.progress(job).write_text(f"{seconds}")
-            if keeper.stop_requested:
-                raise Stopped
             if node.address not in failed and not is_stored(store, node):
-                keeper, position.value = FileKeeper(store.resume_path(node.address), study.file.save_seconds), place
-                _attempt(node, owner.get(node, "the study"), store, plan, environment, keeper, manifest.log(job))
-                keeper.in_use, position.value = False, _BETWEEN
+                with working_on([node], place):
+                    name = owner.get(node, "the study")
+                    _attempt(node, name, store, plan, environment, keepers[node], manifest.log(job))
             seconds += node.recipe.cost.seconds
         store.save()
         manifest.progress(job).write_text(f"{seconds}")
@@ -103,10 +126,24 @@ def _work_through(due: list[Node], position: Any, plan: Plan, manifest: Manifest
     os._exit(0)  # Unloading torch takes half a second, and nothing is left to close.
 
 
+def _is_ready(node: Node, store: Store) -> bool:
+    return all(is_stored(store, need) for need in node.prerequisites())
+
+
+def _ahead(keepers: dict[Node, FileKeeper], store: Store) -> None:
+    try:
+        compute_ahead(keepers, store)
+    except Exception as error:
+        if is_disk_full(error):
+            raise
+        # Each is tried again alone, where a fault has an owner and memory is not shared.
+        print(f"training one at a time, as training several failed\n{traceback.format_exc()}", flush=True)
+
+
 def _attempt(
     node: Node, owner: str, store: Store, plan: Plan, environment: dict[str, Any], keeper: FileKeeper, log: str
 ) -> None:
-    if not all(is_stored(store, need) for need in node.prerequisites()):
+    if not _is_ready(node, store):
         # A report looks for causes along a run's own steps; a failure beside them must be copied there.
         for other in filter(None, [node.start, *node.needs.values()]):
             if failure := store.failure(other.address):

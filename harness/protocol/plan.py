@@ -150,7 +150,7 @@ class Plan:
             for key, value in used.items()
             if (choices := known[key].choices) is not None
         }
-        code = {label: digest([self._fingerprint(part) for part in (step.code, *step.given)])}
+        code = {label: digest([self._fingerprint(part) for part in (step.code, step.ahead, *step.given) if part])}
         code |= {f"{key} {part.name}": self._fingerprint(part.code) for key, part in components.items()}
         hashed = {key: self._file_digest(v) if isinstance(v, Path) else v for key, v in used.items()}
         identity = {"settings": hashed, "code": code}

@@ -29,10 +29,10 @@ class FileKeeper(Keeper):
         print(f"{'resuming from' if whole else 'starting again: damaged'} {self._path.name}", flush=True)
         return state if whole else None
 
-    def keep(self, state: Callable[[], bytes]) -> None:
+    def keep(self, state: Callable[[], bytes], now: bool = False) -> None:
         self.in_use = True
         stopping = self.stop_requested
-        if stopping or time.monotonic() - self._saved_at >= self._seconds:
+        if now or stopping or time.monotonic() - self._saved_at >= self._seconds:
             content = state()
             write_atomically(self._path, _header(content) + b"\n" + content)
             self._saved_at = time.monotonic()

@@ -7,7 +7,9 @@ from typing import Any
 
 import torch
 from safetensors.torch import load, save
-from torch import Tensor, nn
+from torch import Tensor
+
+from harness.tasks.stack import Member
 
 
 @dataclass
@@ -20,28 +22,27 @@ class Progress:
     best: dict[str, Tensor] = field(default_factory=dict)
 
 
-def to_bytes(network: nn.Module, optimizer: torch.optim.Optimizer, progress: Progress) -> bytes:
+def to_bytes(member: Member, progress: Progress) -> bytes:
     text = json.dumps([progress.step, progress.notes]).encode()
     groups = {
         "loop": {"notes": torch.frombuffer(bytearray(text), dtype=torch.uint8), "generator": torch.get_rng_state()},
         "cuda": {"generator": torch.cuda.get_rng_state()} if torch.cuda.is_initialized() else {},
-        "network": network.state_dict(),
+        "network": member.network.state_dict(),
         "best": progress.best,
-        **{str(number): state for number, state in optimizer.state_dict()["state"].items()},
+        "moments": member.moments,
     }
     tensors = {f"{group}/{name}": tensor for group, members in groups.items() for name, tensor in members.items()}
     return save({name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()})
 
 
-def from_bytes(state: bytes, network: nn.Module, optimizer: torch.optim.Optimizer) -> Progress:
+def from_bytes(state: bytes, member: Member) -> Progress:
     """Put the network, the optimiser and the generators back as they were."""
     groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for key, tensor in load(state).items():
         group, name = key.split("/", 1)
         groups[group][name] = tensor.clone()
-    network.load_state_dict(groups["network"])
-    moments = {int(number): members for number, members in groups.items() if number.isdigit()}
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+    member.network.load_state_dict(groups["network"])
+    member.moments = groups["moments"]
     torch.set_rng_state(groups["loop"]["generator"])
     if groups["cuda"] and torch.cuda.is_initialized():
         torch.cuda.set_rng_state(groups["cuda"]["generator"])

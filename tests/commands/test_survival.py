@@ -126,6 +126,27 @@ def test_an_arm_that_crashes_its_process_stops_no_other(tmp_path):
     assert "in train" in (tmp_path / status.split("log: ")[1].strip()).read_text()
 
 
+@pytest.mark.parametrize("fault", ["pass", "raise MemoryError", "__import__('os').abort()"])
+def test_what_trained_together_is_kept_and_a_fault_there_fails_no_run(tmp_path, fault):
+    ahead = f"""def ahead(runs):
+    for run in runs[:2]:
+        run.keeper.keep(lambda: b"one of %d" % len(runs), now=True)
+    {fault}
+
+
+def train(run, out):
+    print("found", run.keeper.load())
+"""
+    curve_study(
+        tmp_path, TASK.replace("def train(run, out):\n", ahead).replace("Step(train", "Step(train, ahead=ahead")
+    )
+    harness("run", "--cores", 1, cwd=tmp_path)
+    log = next(tmp_path.glob("results/jobs/*/runs-*.log")).read_text()
+    assert (log.count("found b'one of 3'"), log.count("found None")) == (2, 1)
+    assert ("one at a time" in log) == (fault != "pass")
+    assert len(table(tmp_path)) == 3
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "none", tmp_path], capture_output=True).returncode:

@@ -61,7 +61,10 @@ def test_unreadable_data_is_one_line(tmp_path):
 def test_a_bad_study_is_one_line_before_any_job(tmp_path, program, arguments):
     write_study(tmp_path, baseline={"remask": -1})
     shown = command(program, *arguments, cwd=tmp_path, status=2).stderr
-    assert shown == "error: config.yaml:3: baseline.remask: should be greater than or equal to 0, not -1\n"
+    *banner, last = shown.splitlines()
+    assert last == "error: config.yaml:3: baseline.remask: should be greater than or equal to 0, not -1"
+    assert "Traceback" not in shown
+    assert program == "snakemake" or not banner
     assert not (tmp_path / "results").exists()
 
 

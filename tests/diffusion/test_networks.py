@@ -9,7 +9,7 @@ from harness.tasks.diffusion import components
 from harness.tasks.diffusion.data.dataset import Dataset
 from harness.tasks.diffusion.data.sequences import encode
 from harness.tasks.diffusion.likelihood import sampler_nll
-from harness.tasks.diffusion.loss import training_loss
+from harness.tasks.diffusion.loss import masked_batch, training_losses
 from harness.tasks.diffusion.masks import mask_counts
 from harness.tasks.diffusion.networks.conv import Conv, Mix
 from harness.tasks.diffusion.networks.parts import Input, Shape
@@ -83,9 +83,12 @@ def exact_bound(network, text):
 def test_the_train_schedule_leaves_the_expected_loss_unchanged(schedule):
     network, texts = network_of(Conv, 6), ["ACGTTA", "GGC"]
     batch = encode(texts * 4_000, "ACGT", 6)
+    batches = [masked_batch(batch, fractions(schedule), 0, step) for step in range(5)]
     with torch.no_grad():
-        loss = np.mean([training_loss(network, batch, fractions(schedule), arm_run(), step) for step in range(5)])
-    assert loss == pytest.approx(np.mean([exact_bound(network, text) for text in texts]), rel=0.02)
+        loss = training_losses(
+            lambda rows, padded: torch.stack(list(map(network, rows))), batches, [arm_run()] * 5
+        ).mean()
+    assert loss.item() == pytest.approx(np.mean([exact_bound(network, text) for text in texts]), rel=0.02)
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)

@@ -80,9 +80,9 @@ def package(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("file", "old", "replacement", "recomputed"),
     [
-        ("tasks/diffusion/training.py", "One step: clip", "One step; clip", (0, 0, 0, 0)),
-        ("tasks/diffusion/training.py", "step: int, steps: int) -> float", "step, steps)", (0, 0, 0, 0)),
-        ("tasks/diffusion/training.py", "0.6 * steps", "0.7 * steps", (0, 4, 8, 8)),
+        ("tasks/diffusion/fitting.py", "Train in place.", "Train them.", (0, 0, 0, 0)),
+        ("tasks/diffusion/fitting.py", "step: int, steps: int) -> float", "step, steps)", (0, 0, 0, 0)),
+        ("tasks/diffusion/fitting.py", "0.6 * steps", "0.7 * steps", (0, 4, 8, 8)),
         ("tasks/diffusion/networks/parts.py", "WINDOW = 9", "WINDOW = 7", (0, 4, 8, 8)),
         ("tasks/diffusion/networks/transformer.py", "HEAD_WIDTH = 16", "HEAD_WIDTH = 8", (0, 0, 0, 0)),
         ("tasks/diffusion/weightings.py", "min=0", "min=0.1", (0, 2, 4, 4)),
@@ -93,6 +93,7 @@ def package(tmp_path, monkeypatch):
         ("tasks/diffusion/sample_metrics.py", "min(4 if", "min(5 if", (0, 0, 0, 9)),
         ("tasks/diffusion/data/promoter.py", "16_384", "16_000", (1, 4, 8, 9)),
         ("tasks/diffusion/data/reading.py", "utf-8-sig", "utf-8", (0, 0, 0, 0)),
+        ("tasks/stack.py", "CLIP = 1.0", "CLIP = 2.0", (0, 4, 8, 8)),
         ("tasks/streams.py", "crc32", "adler32", (1, 4, 8, 9)),
         ("report/numbers.py", "se / 3", "se / 2", (0, 0, 0, 0)),
     ],

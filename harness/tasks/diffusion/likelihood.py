@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 from harness.contract import Measurement, NotApplicable, Run
 from harness.tasks.diffusion.data.dataset import Dataset
 from harness.tasks.diffusion.data.sequences import Sequences
-from harness.tasks.diffusion.state import Denoiser
+from harness.tasks.diffusion.prediction import Denoiser
 from harness.tasks.diffusion.walk import blocks, walk
 from harness.tasks.streams import stream
 
@@ -43,8 +43,7 @@ def path_log_probs(denoiser: Denoiser, held_out: Sequences, run: Run, order: int
             if "drawn" in step.consulted:
                 raise NotApplicable("an order that follows the draws leaves no tractable likelihood")
             noisy |= "noise" in step.consulted
-            if step.revealed.any():
-                total += step.move.log_prob_of(truth).where(step.revealed, 0).double().sum(1)
+            total += step.log_prob.sum(1)
         totals.append(total.cpu().numpy())
     return np.concatenate(totals), noisy
 

@@ -9,7 +9,7 @@ from harness.tasks.diffusion.checkpoints import restore
 from harness.tasks.diffusion.data.dataset import Dataset, load_dataset
 from harness.tasks.diffusion.likelihood import sampler_nll
 from harness.tasks.diffusion.networks.references import Perfect, Profile
-from harness.tasks.diffusion.state import Denoiser
+from harness.tasks.diffusion.prediction import Denoiser
 from harness.tasks.diffusion.validation import nelbo
 from harness.tasks.runtime import device
 

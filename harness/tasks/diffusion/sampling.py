@@ -15,7 +15,7 @@ from harness.errors import HarnessError
 from harness.tasks.diffusion.checkpoints import restore
 from harness.tasks.diffusion.data.dataset import Dataset, load_dataset
 from harness.tasks.diffusion.data.sequences import Sequences, encode, fasta_lines
-from harness.tasks.diffusion.state import Denoiser
+from harness.tasks.diffusion.prediction import Denoiser
 from harness.tasks.diffusion.walk import blocks, walk
 from harness.tasks.runtime import device_name
 from harness.tasks.streams import stream

@@ -5,17 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from harness.contract import Component
 
-Denoiser = Callable[[Tensor], Tensor]
-Uniforms = Callable[[str], Any]
-"""Gives the numpy generator of a named stream."""
-
-CHUNK_POSITIONS = 4_096
-"""Positions in one forward pass. Fixed, as it changes the last bits; this many keep to the cache."""
+Uniforms = Callable[[str], np.ndarray]
+"""Gives [B, L] numbers from a named stream."""
 
 
 @dataclass
@@ -54,19 +51,21 @@ class State:
 
     @cached_property
     def drawn(self) -> Tensor:
-        """[B, L]: a letter drawn at every position.
-
-        By the inverse CDF in float64, which keeps rare letters at their rate; float32 Gumbel noise does not.
-        """
-        edges = self.probs.movedim(-1, 0).double().cumsum(0)
-        return (self._uniform("tokens") * edges[-1] >= edges[:-1]).sum(0)
+        """[B, L]: a letter drawn at every position."""
+        return draw(self.probs, self._uniform("tokens"))
 
     def log_prob_of(self, letters: Tensor) -> Tensor:
         """[B, L]: the log-probability of one letter at each position. Meaningless at a mask or padding."""
         return pick(self.log_probs, letters)
 
     def _uniform(self, name: str) -> Tensor:
-        return torch.from_numpy(self.uniforms(name).random(self.tokens.shape)).to(self.tokens.device)
+        return torch.from_numpy(self.uniforms(name)).to(self.tokens.device)
+
+
+def draw(probs: Tensor, uniform: Tensor) -> Tensor:
+    """By the inverse CDF in float64, which keeps rare letters at their rate; float32 Gumbel noise does not."""
+    edges = probs.movedim(-1, 0).double().cumsum(0)
+    return (uniform * edges[-1] >= edges[:-1]).sum(0)
 
 
 def pick(log_probs: Tensor, letters: Tensor) -> Tensor:
@@ -76,16 +75,6 @@ def pick(log_probs: Tensor, letters: Tensor) -> Tensor:
 def normalise(logits: Tensor) -> Tensor:
     """log softmax over letters. Along a short last axis it is far slower than along the first."""
     return logits.movedim(-1, 0).log_softmax(0).movedim(0, -1)
-
-
-@torch.no_grad()
-def predict(denoiser: Denoiser, tokens: Tensor, temperature: float = 1.0) -> Tensor:
-    # The first step of a walk has one state in every row.
-    if len(tokens) > 1 and torch.equal(tokens[1], tokens[0]) and (tokens == tokens[0]).all():
-        return predict(denoiser, tokens[:1], temperature).expand(len(tokens), -1, -1)
-    chunks = tokens.split(max(CHUNK_POSITIONS // tokens.shape[1], 1))
-    logits = torch.cat([denoiser(chunk).movedim(-1, 0) for chunk in chunks], dim=1).movedim(0, -1)
-    return normalise(logits / temperature)
 
 
 def per_position(component: Component, state: State, where: Tensor) -> Tensor:

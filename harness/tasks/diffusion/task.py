@@ -118,7 +118,7 @@ TASK = Task(
     metrics=_METRICS,
     primary=("val_nll", "kmer_js"),
     prepare=Step(code("data.dataset:prepare"), cost=costs.preparing),
-    train=Step(code("training:train"), cost=costs.training),
+    train=Step(code("training:train"), cost=costs.training, ahead=code("stacking:train_together")),
     evaluate=Step(code("sampling:evaluate"), _SAMPLING, cost=costs.sampling),
     confounds={"steps_trained": "budget", "parameters": "parameters", "network_calls": "network calls"},
     libraries=("torch", "numpy"),

@@ -11,8 +11,9 @@ from torch import Tensor
 
 from harness.contract import Component, Run
 from harness.tasks.diffusion.data.sequences import Sequences
+from harness.tasks.diffusion.prediction import Denoiser, Predictor, select
 from harness.tasks.diffusion.schedules import tabulate
-from harness.tasks.diffusion.state import Denoiser, State, per_position, predict
+from harness.tasks.diffusion.state import State, draw, per_position, pick
 from harness.tasks.runtime import device
 
 BLOCK_POSITIONS = 65_536
@@ -51,8 +52,8 @@ class Move(State):
     def ranking(score: Tensor, eligible: Tensor) -> Tensor:
         """Scores rounded to 10⁻⁵, with ties broken to the left: the last bits must not choose the path."""
         length = score.shape[1]
-        steps = (score.double().nan_to_num(0.0).clamp(-1e6, 1e6) * 1e5).round()
-        return (steps * length - torch.arange(length, device=score.device)).masked_fill(~eligible, -torch.inf)
+        steps = score.nan_to_num(0.0).double().clamp_(-1e6, 1e6).mul_(1e5).round_().mul_(length)
+        return steps.sub_(torch.arange(length, dtype=steps.dtype, device=score.device)).where(eligible, -torch.inf)
 
     @staticmethod
     def highest(score: Tensor, eligible: Tensor, count: Tensor) -> Tensor:
@@ -71,6 +72,8 @@ class Walked:
     remasked: Tensor
     tokens: Tensor
     """After the step."""
+    log_prob: Tensor
+    """[B, L]: that of each letter which the step revealed, and 0 elsewhere."""
     consulted: frozenset[str]
     """Which of the move's properties the sampler read in order to choose."""
 
@@ -93,14 +96,14 @@ def walk(
     """Fill every mask of `tokens`, yielding each step. `uniforms` gives a step's named streams."""
     settings, sampler = run.settings, run.components["sampler"]
     free = tokens == letters
-    stored = torch.zeros(tokens.shape, device=tokens.device)
+    stored = torch.zeros(tokens.shape, dtype=torch.float64, device=tokens.device)
     scheduled = "schedule" in run.components
     # A sampler without a schedule reveals one position a step at least, and ends when none is left.
     fractions = tabulate(run.components["schedule"], settings.sample_steps) if scheduled else None
     falling = (np.linspace(0, 1, tokens.shape[1] + 1) if fractions is None else fractions)[::-1].tolist()
-    network = partial(predict, denoiser, temperature=settings.temperature)
+    network = Predictor(denoiser, settings.temperature, only=letters if _reads_only_masks(run) else None)
     for step, (before, after) in enumerate(pairwise(falling)):
-        streams = partial(uniforms, step)
+        streams = partial(_numbers, partial(uniforms, step), tokens.shape)
         move = Move(
             tokens, letters, settings, network, streams, free, stored, before, after, run.components.get("score")
         )
@@ -109,14 +112,31 @@ def walk(
         masked = _choose(sampler, move, run)
         consulted = frozenset(vars(move))
         revealed = move.masked & ~masked
-        if revealed.any():
-            filled = move.drawn if truth is None else truth
-            stored = torch.where(revealed, move.log_prob_of(filled).exp(), stored)
-            tokens = torch.where(revealed, filled, tokens)
-        tokens = tokens.masked_fill(masked, letters)
-        yield Walked(move, revealed, masked & ~move.masked, tokens, consulted)
+        tokens, log_prob = tokens.masked_fill(masked, letters), torch.zeros_like(stored)
+        if len(places := revealed.flatten().nonzero()[:, 0]):
+            known = "log_probs" in consulted
+            log_probs = select(move.log_probs, revealed) if known else network.at(move.tokens, revealed)
+            if truth is None:
+                filled = draw(log_probs.exp(), torch.from_numpy(streams("tokens")).to(places.device).take(places))
+            else:
+                filled = truth.take(places)
+            chosen = pick(log_probs, filled).double()
+            tokens.put_(places, filled)
+            log_prob.put_(places, chosen)
+            stored = stored.put(places, chosen.exp())
+        yield Walked(move, revealed, masked & ~move.masked, tokens, log_prob, consulted)
     if (tokens == letters).any():
         raise sampler.fault("left masks after the last step")
+
+
+def _reads_only_masks(run: Run) -> bool:
+    """Built-in scores look at one position at a time, and only remasking asks about a visible one."""
+    score, ranked = run.components.get("score"), run.settings.sampler in ("planner", "entropy_bound")
+    return ranked and not run.settings.remask and score is not None and isinstance(score.code, str)
+
+
+def _numbers(streams: Callable[[str], np.random.Generator], shape: torch.Size, name: str) -> np.ndarray:
+    return streams(name).random(shape)
 
 
 def _choose(sampler: Component, move: Move, run: Run) -> Tensor:

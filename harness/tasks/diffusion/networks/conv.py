@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from harness.tasks.diffusion.networks.parts import Head, Input, Mlp, Shape
+from harness.tasks.diffusion.networks.parts import Mlp, Network, Shape
 
 REACH = 32
 """A block mixes positions that are less than this far apart."""
@@ -42,23 +42,13 @@ class Block(nn.Module):
         super().__init__()
         self.mix, self.mlp = Mix(shape, name), Mlp(shape, name)
 
-    def forward(self, hidden: Tensor, present: Tensor | None) -> Tensor:
-        source = hidden.relu() if present is None else hidden.relu() * present
-        hidden = self.mix(hidden, source)
+    def mixed(self, hidden: Tensor, present: Tensor | None) -> Tensor:
+        return self.mix(hidden, hidden.relu() if present is None else hidden.relu() * present)
+
+    def refined(self, hidden: Tensor) -> Tensor:
         return self.mlp(hidden, hidden)
 
 
-class Conv(nn.Module):
+class Conv(Network):
     def __init__(self, shape: Shape) -> None:
-        super().__init__()
-        self.letters = shape.letters
-        self.input = Input(shape)
-        self.blocks = nn.ModuleList(Block(shape, f"block {number}") for number in range(shape.depth))
-        self.head = Head(shape)
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        present = tokens <= self.letters
-        hidden = self.input(tokens)
-        for block in self.blocks:
-            hidden = block(hidden, None if present.all() else present)
-        return self.head(hidden)
+        super().__init__(shape, Block)

@@ -4,7 +4,9 @@ Activations are laid out [channels, batch, length]. Every layer is then one matr
 memory, with no transposes between them.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -70,8 +72,33 @@ class Head(nn.Module):
 
     def forward(self, hidden: Tensor) -> Tensor:
         # The norm is one factor a position, so it is applied to K logits, not to every channel.
-        logits = (self.weight @ hidden.flatten(1)).view(-1, *hidden.shape[1:]) * inverse_rms(hidden)
+        logits = (self.weight @ hidden.flatten(1)).unflatten(1, hidden.shape[1:]) * inverse_rms(hidden)
         return logits.permute(1, 2, 0)
+
+
+class Network(nn.Module):
+    """The input layer, the blocks and the head. A block first mixes positions, then refines each alone."""
+
+    blocks: Any
+
+    def __init__(self, shape: Shape, block: Callable[[Shape, str], nn.Module]) -> None:
+        super().__init__()
+        self.letters = shape.letters
+        self.input = Input(shape)
+        self.blocks = nn.ModuleList(block(shape, f"block {number}") for number in range(shape.depth))
+        self.head = Head(shape)
+
+    def forward(self, tokens: Tensor, at: Tensor | None = None, padded: bool | None = None) -> Tensor:
+        """Logits [B, L, K]; or [1, N, K], `at` N flat positions. Under vmap, say whether any row is `padded`."""
+        if padded is None:
+            padded = bool((tokens > self.letters).any())
+        hidden, present = self.input(tokens), tokens <= self.letters if padded else None
+        for number, block in enumerate(self.blocks, 1):
+            hidden = block.mixed(hidden, present)
+            if at is not None and number == len(self.blocks):
+                hidden = hidden.flatten(1).gather(1, at.expand(len(hidden), -1))[:, None]
+            hidden = block.refined(hidden)
+        return self.head(hidden)
 
 
 def inverse_rms(hidden: Tensor) -> Tensor:
