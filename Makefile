@@ -2,7 +2,7 @@ PYTHON ?= python3
 STUDY ?= config.yaml
 BIN := .venv/bin
 
-.PHONY: study test test-cluster lint docs
+.PHONY: study test test-cluster lint docs bench
 
 study: .venv/installed
 	$(BIN)/harness run "$(STUDY)"
@@ -20,6 +20,9 @@ lint: .venv/installed
 	$(BIN)/mypy
 	PATH="$(CURDIR)/$(BIN):$$PATH" snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks.speed
 
 docs: .venv/installed
 	$(BIN)/python docs/generate.py

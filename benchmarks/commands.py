@@ -76,7 +76,6 @@ def main(folder):
             full,
         ],
         "harness report, the default study": ["harness", "report", ROOT / "config.yaml", "--out", "default"],
-        "harness run, the default study, finished": ["harness", "run", ROOT / "config.yaml", "--out", "default"],
         "harness report, 500 arms × 10 seeds": ["harness", "report"],
         "harness compare, 500 arms × 10 seeds": [
             "harness",

@@ -29,10 +29,26 @@ class Network(nn.Module):
 
     def forward(self, tokens):
         hidden = self.input(one_hot(tokens, self.letters + 1)[..., :-1].transpose(1, 2).float()) + self.position
+        hidden = self.blocks(hidden)
+        return self.head(hidden * (hidden.square().mean(1, keepdim=True) + 1e-5).rsqrt()).transpose(1, 2)
+
+    def blocks(self, hidden):
         for mix, mlp in zip(self.mixes, self.mlps, strict=True):
             hidden = hidden + mix(hidden.relu())
             hidden = hidden + mlp(hidden)
-        return self.head(hidden * (hidden.square().mean(1, keepdim=True) + 1e-5).rsqrt()).transpose(1, 2)
+        return hidden
+
+
+class Transformer(Network):
+    """The same input layer and head, around torch's own encoder."""
+
+    def __init__(self, letters, length, width=32, depth=2):
+        super().__init__(letters, length, width, 0)
+        layer = nn.TransformerEncoderLayer(width, width // 16, 2 * width, 0.0, batch_first=True, norm_first=True)
+        self.encoder = nn.TransformerEncoder(layer, depth, enable_nested_tensor=False)
+
+    def blocks(self, hidden):
+        return self.encoder(hidden.transpose(1, 2)).transpose(1, 2)
 
 
 def loss(network, clean, strength=0):
@@ -56,7 +72,7 @@ def bound(network, clean, masks):
         return sum(loss(network, clean).item() for _ in range(passes)) / passes
 
 
-def train(network, sequences, validation, *, steps=600, strength=0, lr=0.03, validations=12):
+def train(network, sequences, validation, *, steps=600, strength=0, lr=0.06, validations=12, masks=2_048):
     """AdamW with warm-up and cosine decay. Returns the network as it was at its best validation."""
     optimizer = torch.optim.AdamW(network.parameters(), lr)
     pace = torch.optim.lr_scheduler.OneCycleLR(optimizer, lr, steps, pct_start=0.05, cycle_momentum=False)
@@ -67,9 +83,9 @@ def train(network, sequences, validation, *, steps=600, strength=0, lr=0.03, val
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimizer.step()
         pace.step()
-        if step % (steps // validations) == 0 and (found := bound(network, validation, 2_048)) < lowest:
+        if step % (steps // validations) == 0 and (found := bound(network, validation, masks)) < lowest:
             lowest, best = found, copy.deepcopy(network)
-    return best
+    return best.eval()
 
 
 def scores(probs, kind):

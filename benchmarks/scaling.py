@@ -5,14 +5,11 @@
 Each case runs one arm on a FASTA file. Times are the steps' own, from the jobs' logs, without start-up.
 """
 
-import re
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.measure import timed, write_study
+from benchmarks.measure import step_seconds, timed, write_fasta, write_study
 
 # Sequences in the file, their length, samples, the network, the case that it is compared with and the job's ratio.
 CASES = {
@@ -34,13 +31,11 @@ def measure(folder, count, length, samples, network):
         data={"path": "data.fa", "validation_size": 64, "test_size": 64},
         baseline=arm | {"network": network},
     )
-    letters = np.frombuffer(b"ACGT", np.uint8)[np.random.default_rng(0).integers(4, size=(count, length))]
-    (folder / "data.fa").write_bytes(b"".join(b">s\n" + row.tobytes() + b"\n" for row in letters))
+    write_fasta(folder / "data.fa", count, length, "ACGT")
     _, megabytes = timed("harness", "run", "--cores", 1, cwd=folder)
     seconds = Counter()
-    for log in folder.glob("results/jobs/*/*.log"):
-        for kind, owner, spent in re.findall(r"computed (\w+): \w+ \((.*)\) in (\S+) s", log.read_text()):
-            seconds[kind] += float(spent) * (kind == "data" or owner.endswith("seed 1"))
+    for (kind, owner), spent in step_seconds(folder).items():
+        seconds[kind] += spent * (kind == "data" or owner.endswith("seed 1"))
     return [seconds[kind] for kind in STEPS] + [megabytes]
 
 
