@@ -29,7 +29,7 @@ def work(folder, trainings):
     return rows
 
 
-def evaluate(network, data, test, samples, sample_steps, score, remask, schedule, orders, **_):
+def evaluate(network, data, test, /, samples, sample_steps, score, remask, schedule, orders, **_):
     tokens = plain.sample(network, samples, data.length, sample_steps, score, remask, schedule)
     drawn = Sequences(tokens.numpy().astype(np.uint8), data.alphabet)
     row = {name: getattr(sample_metrics, name)(drawn, data) for name in METRICS}
