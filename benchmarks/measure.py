@@ -7,7 +7,6 @@ import re
 import statistics
 import subprocess
 import sys
-import time
 import timeit
 from collections import Counter
 from pathlib import Path
@@ -18,17 +17,23 @@ import yaml
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+_WATCH = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
+sys.exit(status)
+"""
 
 
 def timed(program, *arguments, cwd):
     """Wall seconds, and the megabytes of the largest process."""
-    began = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([BIN / program, *map(str, arguments)], cwd=cwd, env=os.environ | NO_GPU, **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    # A child starts with its parent's peak memory, so a small process stands between.
+    line = [sys.executable, "-S", "-c", _WATCH, BIN / program, *map(str, arguments)]
+    done = subprocess.run(line, cwd=cwd, env=os.environ | NO_GPU, stdout=subprocess.PIPE, check=False)
+    if done.returncode:
         sys.exit(f"{program} {arguments} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / 1000
+    return tuple(map(float, done.stdout.split()))
 
 
 def apart(function, *arguments, gpu=False):

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import logomaker
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import TextPath
-from matplotlib.transforms import Affine2D
+from matplotlib.transforms import Affine2D, Bbox, BboxTransform
 from safetensors.numpy import load_file
 from scipy.special import entr
 
@@ -59,11 +59,11 @@ def logos(results: Results, baseline: str) -> Iterator[Block]:
         title: _information(_aligned(tokens[:MOST_SAMPLES], data), data.alphabet) for title, tokens in sets.items()
     }
     for panel, (title, matrix) in zip(panels, heights.items(), strict=True):
-        logomaker.Logo(matrix, color_scheme=colours, font_name="DejaVu Sans", ax=panel)
+        _stack_letters(panel, matrix, colours)
         panel.set_title(title, loc="left", fontsize=8)
         panel.set(ylabel="bits", ylim=(0, max(0.1, *(1.05 * m.sum(axis=1).max() for m in heights.values()))))
     panels[-1].locator_params(axis="x", integer=True)
-    panels[-1].set_xlim(left=0.5)
+    panels[-1].set_xlim(0.5, len(matrix) + 0.5)
     panels[-1].set_xlabel("Position, with the boxes aligned" if data.truth else "Position")
     caption = (
         "Sequence logos: a stack is taller the more a position is conserved, and a letter's share of it is its "
@@ -76,6 +76,22 @@ def logos(results: Results, baseline: str) -> Iterator[Block]:
         "logos",
         caption + f" The first {MOST_POSITIONS} positions." * (not data.truth and data.length > MOST_POSITIONS),
     )
+
+
+def _stack_letters(panel: Axes, heights: pd.DataFrame, colours: dict) -> None:
+    """The tallest on top. One collection holds them all: a patch for each letter takes seconds on proteins."""
+    font = FontProperties("DejaVu Sans", weight="bold")
+    outlines = {letter: TextPath((0, 0), letter, size=1, prop=font) for letter in heights}
+    boxes = {letter: outline.get_extents() for letter, outline in outlines.items()}
+    glyphs, fills = [], []
+    for position, row in heights.iterrows():
+        shown = row[row > 0].sort_values()
+        for letter, height, top in zip(shown.index, shown, shown.cumsum(), strict=True):
+            width = min(1.4 * boxes[letter].width, 0.92)  # A stretched I would be a block.
+            place = Bbox.from_bounds(position - width / 2, top - height, width, height)
+            glyphs.append(outlines[letter].transformed(BboxTransform(boxes[letter], place)))
+            fills.append(colours[letter])
+    panel.add_collection(PathCollection(glyphs, facecolors=fills, linewidths=0), autolim=False)
 
 
 def _aligned(tokens: np.ndarray, data: Dataset) -> np.ndarray:
@@ -95,7 +111,7 @@ def _information(tokens: np.ndarray, alphabet: str) -> pd.DataFrame:
     shares = counts / counts.sum(1, keepdims=True).clip(min=1)
     bits = np.log2(len(letters)) - entr(shares).sum(1, keepdims=True) / np.log(2)
     heights = counts / len(tokens) * bits
-    # A letter too small to see still takes as long to draw.
+    # A letter too small to see would only swell the file.
     visible = np.where(heights > 0.01 * heights.sum(1).max(), heights, 0)
     return pd.DataFrame(visible, columns=list(letters), index=range(1, len(counts) + 1))
 
