@@ -84,8 +84,8 @@ def _sentences(analysis: Analysis, scores: Scores) -> Iterator[str]:
     priced = undecided["reason"].isin([NOT_WORTH_IT, WORTH_THE_SAVING])
     yield from _priced(undecided[priced])
     yield from _undecided(undecided[~priced])
-    if len(exempt := rows[rows["verdict"] == "not applicable"]):
-        yield f"{_subject(exempt, 'has', 'have')} no such value: {listed(list(exempt['reason'].unique()))}."
+    for reason, exempt in rows[rows["verdict"] == "not applicable"].groupby("reason", sort=False):
+        yield f"{_subject(exempt, 'has', 'have')} no such value: {reason}."
     if design := analysis.designs.get(scores.name):
         yield from _axes(design, analysis.of("effects", scores.name).set_index("term"), scores.sign)
 
