@@ -56,9 +56,9 @@ def main(folder):
     timed("harness", "run", cwd=folder)
     runs.to_csv(folder / "table.csv")
     (folder / "empty.smk").write_text("rule all:\n    input: []\n")
-    (folder / "default").mkdir(exist_ok=True)
-    if not (folder / "default" / "results").exists():
-        (folder / "default" / "results").symlink_to(ROOT / "results")
+    (folder / "planner").mkdir(exist_ok=True)
+    if not (folder / "planner" / "results").exists():
+        (folder / "planner" / "results").symlink_to(ROOT / "results")
     full = ROOT / "workflow" / "studies" / "full.yaml"
     commands = {
         "Snakemake on an empty workflow": ["snakemake", "-s", "empty.smk", "-c1", "-q"],
@@ -75,7 +75,7 @@ def main(folder):
             "--configfile",
             full,
         ],
-        "harness report, the default study": ["harness", "report", ROOT / "config.yaml", "--out", "default"],
+        "harness report, the default study": ["harness", "report", ROOT / "config.yaml", "--out", "planner"],
         "harness report, 500 arms × 10 seeds": ["harness", "report"],
         "harness compare, 500 arms × 10 seeds": [
             "harness",

@@ -57,9 +57,9 @@ def launch(manifest: Manifest, out: Path, slots: int, profile: Path | None, held
         str(HOME / "Snakefile"),
     ]
     command += ["--nolock", "--keep-going", "--scheduler", "greedy"]
-    command += (
-        ["--profile", str(profile), "--jobs", str(slots)] if profile else ["--cores", str(slots), "--force-use-threads"]
-    )
+    # Left alone, Snakemake takes a profile from the environment, and from any folder named `default`.
+    command += ["--workflow-profile", "none", "--profile", str(profile or "none")]
+    command += ["--jobs", str(slots)] if profile else ["--cores", str(slots), "--force-use-threads"]
     with (out / manifest.log("snakemake")).open("w") as log:
         # The child shares our lock, so the folder stays held for as long as either lives.
         process = subprocess.Popen(

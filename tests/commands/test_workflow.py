@@ -49,6 +49,14 @@ def test_a_failing_arm_is_named_stops_no_other_and_is_tried_again(tmp_path, prog
     assert work_of(tmp_path) == {"checkpoint": 3, "samples": 3, "metric": 3}
 
 
+def test_snakemake_profiles_that_were_not_asked_for_are_ignored(tmp_path, monkeypatch):
+    curve_study(tmp_path)
+    (tmp_path / "default").mkdir()
+    (tmp_path / "default" / "config.yaml").write_text("executor: dryrun\n")
+    monkeypatch.setenv("SNAKEMAKE_PROFILE", str(tmp_path / "default"))
+    assert work_of(tmp_path)["checkpoint"] == 3
+
+
 def test_unreadable_data_is_one_line(tmp_path):
     write_study(tmp_path, data={"path": "few.fa"})
     (tmp_path / "few.fa").write_text(">a\nACGT\n")
