@@ -80,7 +80,7 @@ def logos(results: Results, baseline: str) -> Iterator[Block]:
 
 def _stack_letters(panel: Axes, heights: pd.DataFrame, colours: dict) -> None:
     """The tallest on top. One collection holds them all: a patch for each letter takes seconds on proteins."""
-    font = FontProperties("DejaVu Sans", weight="bold")
+    font = FontProperties(family="DejaVu Sans", weight="bold")
     outlines = {letter: TextPath((0, 0), letter, size=1, prop=font) for letter in heights}
     boxes = {letter: outline.get_extents() for letter, outline in outlines.items()}
     glyphs, fills = [], []
