@@ -40,7 +40,7 @@ def preview(study: Study, out: Path) -> Iterator[str]:
         yield f"{label:12}{total[kind] - due:8,}{due:8,}  {(chr(10) + ' ' * 30).join(texts)}".rstrip()
     costs = [node.recipe.cost for node in nodes if not is_stored(store, node)]
     hours, disk = sum(cost.seconds for cost in costs) / 3600, sum(cost.disk_mb for cost in costs)
-    estimate = f"Roughly {hours:.2g} CPU hours" if hours < 10 else f"Roughly {hours:,.0f} CPU hours"
+    estimate = f"Roughly {hours:#.2g} CPU hours" if hours < 9.9 else f"Roughly {hours:,.0f} CPU hours"
     memory = max((cost.memory_mb for cost in costs), default=0) / 1000
     yield (
         f"\n{estimate}, {math.ceil(disk):,} MB of disk, and {memory:.1f} GB a job."

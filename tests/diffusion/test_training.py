@@ -136,6 +136,13 @@ def test_patience_stops_an_overfitting_run_and_the_best_weights_are_kept(tmp_pat
     assert results.runs["val_nelbo_spread"][0] == pytest.approx(np.std(history["validation"][-5:], ddof=1))
 
 
+def test_by_default_a_level_loss_does_not_cut_the_budget(tmp_path):
+    results = run_here(tiny_study(tmp_path, {"steps": 24, "validations": 12, "lr": 1e-20}))
+    history = json.loads((results.folders["baseline", 0]["checkpoint"] / "history.json").read_text())
+    assert np.argmin(history["validation"]) == 0
+    assert results.runs["steps_trained"][0] == 24
+
+
 def test_a_warm_start_continues_and_frozen_parts_stay_and_leave_k(tmp_path):
     arms = {"warm": {"init": "baseline", "freeze": ["input", "blocks.0.mlp"]}, "warmer": {"init": "warm"}}
     results = run_here(tiny_study(tmp_path, arms=arms))

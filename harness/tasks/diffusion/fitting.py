@@ -43,7 +43,8 @@ class Training:
     @property
     def finished(self) -> bool:
         settings = self.run.settings
-        return self.progress.step == settings.steps or self.diverged or self.since_best >= settings.patience
+        stalled = settings.patience is not None and self.since_best >= settings.patience
+        return self.progress.step == settings.steps or self.diverged or stalled
 
     @cached_property
     def syllabus(self) -> tuple[int, str, int]:

@@ -87,9 +87,12 @@ class DiffusionSettings(Settings):
         12, "Validations, evenly spaced. The best one's weights are evaluated.",
         when=_trained, role="budget", ge=1, le=10_000,
     )  # fmt: skip
-    patience: int = training(
-        4, "Stop after this many validations without a new best.", when=_trained, role="budget", ge=1
-    )
+    patience: int | None = training(
+        None,
+        "Stop after this many validations without a new best. Default: never, as a loss that has levelled off "
+        "often falls again when the learning rate decays.",
+        when=_trained, role="budget", ge=1,
+    )  # fmt: skip
 
     sampler: str = evaluation("planner", "What each step reveals and remasks.", choices=components.sampler)
     score: str = evaluation(
