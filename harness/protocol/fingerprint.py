@@ -53,7 +53,8 @@ def fingerprint(code: Code) -> str:
             for imported in statement.imports:
                 own = _own_source(imported, path)
                 # Our own definitions count by their text, wherever they live; a library's by its name.
-                texts.add(f"{imported.alias}={'' if own else imported.module}:{imported.name}")
+                if not own or imported.alias != imported.name:
+                    texts.add(f"{imported.alias}={'' if own else imported.module}:{imported.name}")
                 pending += [own] if own else []
     return digest([root, sorted(texts)])
 

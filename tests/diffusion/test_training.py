@@ -13,8 +13,8 @@ import harness
 from harness import HarnessError
 from harness.report.analysis import analyse
 from harness.tasks.diffusion.data.settings import DataSettings
-from harness.tasks.diffusion.fitting import batches
 from harness.tasks.diffusion.settings import DiffusionSettings
+from harness.tasks.loop import batches
 from tests.support import SHARED, TINY_DATA, needs_real_data, run_here, tiny_study, write_study
 
 # For each setting: a context in which it means something, and another value.

@@ -14,9 +14,9 @@ from harness.tasks.diffusion.data.dataset import load_dataset
 from harness.tasks.diffusion.loss import Batch, masked_batch, training_losses
 from harness.tasks.diffusion.schedules import tabulate
 from harness.tasks.diffusion.validation import nelbo
+from harness.tasks.loop import batches, pace
 from harness.tasks.resuming import Progress, to_bytes
 from harness.tasks.stack import Member, Stack
-from harness.tasks.streams import stream
 
 VALIDATION_MASKS = 2_048
 
@@ -99,11 +99,6 @@ def _validate(training: Training) -> None:
     network.train()
 
 
-def pace(step: int, steps: int) -> float:
-    """The learning rate over its peak: up over 5% of the steps, level, and down over the last 60%."""
-    return min(step / (0.05 * steps), 1.0, (steps + 1 - step) / (0.6 * steps))
-
-
 def _masked_batches(training: Training) -> Iterator[Batch]:
     run, sequences = training.run, load_dataset(training.run.data).train
     fractions = tabulate(run.components["train_schedule"], 4_096)
@@ -111,15 +106,3 @@ def _masked_batches(training: Training) -> Iterator[Batch]:
     done = training.history["inherited_steps"] + training.progress.step
     for step, rows in enumerate(batches(run.seed, len(sequences), run.settings.batch_size, done), done + 1):
         yield masked_batch(sequences[rows], fractions, run.seed, step)
-
-
-def batches(seed: int, size: int, batch_size: int, skip: int) -> Iterator[np.ndarray]:
-    """Row numbers, from one shuffled epoch after another, leaving out the first `skip` batches."""
-    epoch, start = divmod(skip * batch_size, size)
-    waiting = stream(seed, "batches", epoch).permutation(size)[start:]
-    while True:
-        while len(waiting) < batch_size:
-            epoch += 1
-            waiting = np.concatenate([waiting, stream(seed, "batches", epoch).permutation(size)])
-        yield waiting[:batch_size]
-        waiting = waiting[batch_size:]
