@@ -4,7 +4,9 @@ BIN := .venv/bin
 
 .PHONY: study test test-cluster lint docs bench
 
-study: .venv/installed
+REVIEWS := data/product-reviews.tsv
+
+study: .venv/installed $(if $(findstring workflow/studies/edits,$(STUDY)),$(REVIEWS))
 	$(BIN)/harness run "$(STUDY)"
 
 test: .venv/installed
@@ -26,6 +28,9 @@ bench: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python docs/generate.py
+
+$(REVIEWS): | .venv/installed
+	PYTHON=$(BIN)/python workflow/studies/get-reviews.sh $@
 
 .venv/installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -11,6 +11,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from harness.cli import models
+from harness.cli.options import DEFAULT_STUDY, HERE, Out, StudyPath
 from harness.errors import HarnessError, os_cause, tolerate_any_locale
 
 app = typer.Typer(
@@ -20,16 +22,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-StudyPath = Annotated[Path, Argument(metavar="STUDY", help="The study file.")]
-Out = Annotated[Path, Option(metavar="DIR", help="The folder that holds results/ and reports/.")]
-_DEFAULT_STUDY, _HERE = Path("config.yaml"), Path()
 _CLUSTER_JOBS = 100
 
 
 @app.command()
 def run(
-    study: StudyPath = _DEFAULT_STUDY,
-    out: Out = _HERE,
+    study: StudyPath = DEFAULT_STUDY,
+    out: Out = HERE,
     cores: Annotated[int | None, Option(min=1, metavar="N", help="Jobs at a time. Default: every core.")] = None,
     profile: Annotated[str | None, Option(metavar="NAME", help="'slurm', or a Snakemake profile's folder.")] = None,
 ) -> None:
@@ -52,7 +51,7 @@ def run(
 
 
 @app.command()
-def plan(study: StudyPath = _DEFAULT_STUDY, out: Out = _HERE) -> None:
+def plan(study: StudyPath = DEFAULT_STUDY, out: Out = HERE) -> None:
     """Show the arms, what is stored, and what would run and why. Runs nothing."""
     from harness.jobs.preview import preview
     from harness.protocol.study import load_study
@@ -61,7 +60,7 @@ def plan(study: StudyPath = _DEFAULT_STUDY, out: Out = _HERE) -> None:
 
 
 @app.command()
-def status(study: StudyPath = _DEFAULT_STUDY, out: Out = _HERE) -> None:
+def status(study: StudyPath = DEFAULT_STUDY, out: Out = HERE) -> None:
     """Count the runs that are done, running, failed and pending, with each failure's log."""
     from harness.jobs.status import status as describe
     from harness.protocol.study import load_study
@@ -71,8 +70,8 @@ def status(study: StudyPath = _DEFAULT_STUDY, out: Out = _HERE) -> None:
 
 @app.command()
 def report(
-    study: StudyPath = _DEFAULT_STUDY,
-    out: Out = _HERE,
+    study: StudyPath = DEFAULT_STUDY,
+    out: Out = HERE,
     baseline: Annotated[str, Option(metavar="ARM", help="The arm to compare the others with.")] = "baseline",
 ) -> None:
     """Write the report from the runs that are finished. Computes no run."""
@@ -133,33 +132,14 @@ def compare(
     _say(closing_words(folder))
 
 
-@app.command()
-def sample(
-    study: StudyPath,
-    arm: Annotated[str, Argument(metavar="ARM", help="An arm's name, as in the report.")],
-    count: Annotated[int, Option("-n", min=1, max=1_000_000, metavar="N", help="Sequences to draw.")] = 10,
-    out: Out = _HERE,
-    seed: Annotated[int | None, Option(metavar="N", help="Which seed's checkpoint. Default: the first.")] = None,
-    template: Annotated[str | None, Option(metavar="TEXT", help="Letters to keep, with _ for each blank.")] = None,
-) -> None:
-    """Print sequences from a trained arm, as FASTA."""
-    from harness.contract.components import load
-    from harness.jobs.trained import trained_run
-    from harness.protocol.plugins import blaming
-    from harness.protocol.study import load_study
-
-    loaded = load_study(study)
-    if "sample" not in loaded.task.commands:
-        raise HarnessError(f"{study}: the task {loaded.task.name!r} has no 'sample' command")
-    trained = trained_run(loaded, out, arm, seed)
-    with blaming(loaded.plugins):
-        print("\n".join(load(loaded.task.commands["sample"])(trained, count=count, template=template)))
+app.command()(models.sample)
+app.command()(models.edit)
 
 
 @app.command()
 def clean(
-    study: StudyPath = _DEFAULT_STUDY,
-    out: Out = _HERE,
+    study: StudyPath = DEFAULT_STUDY,
+    out: Out = HERE,
     yes: Annotated[bool, Option("--yes", help="Remove what is listed, without asking.")] = False,
 ) -> None:
     """List the stored results that this study no longer uses and no other does, then offer to remove them."""
@@ -185,7 +165,7 @@ def clean(
 
 
 @app.command()
-def init(folder: Annotated[Path, Argument(metavar="DIR", help="Where to write config.yaml.")] = _HERE) -> None:
+def init(folder: Annotated[Path, Argument(metavar="DIR", help="Where to write config.yaml.")] = HERE) -> None:
     """Write a commented study file to start from, and its JSON Schema for editors."""
     from harness.starter import write_starter
 

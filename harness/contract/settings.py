@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from harness.contract.components import Code, Registry
-from harness.errors import unknown
+from harness.errors import HarnessError, unknown
 
 Stage = Literal["training", "evaluation"]
 
@@ -26,6 +26,8 @@ class Knob:
     role: str | None = None
     """Its column in the confound table, such as "budget" or "optimiser"."""
     names_arm: bool = False
+    or_folder: bool = False
+    """The value is a name, or else a folder, which becomes a `Path` and counts by its contents."""
 
 
 class Settings(BaseModel):
@@ -36,11 +38,13 @@ class Settings(BaseModel):
     @field_validator("*")
     @classmethod
     def _resolve(cls, value: Any, info: ValidationInfo) -> Any:
-        choices = knobs(cls)[str(info.field_name)].choices
-        if choices is not None and value not in choices:
-            raise ValueError(unknown(choices.kind, str(value), choices))
+        knob, here = knobs(cls)[str(info.field_name)], (info.context or {}).get("folder", "")
+        if knob.choices is not None and value not in knob.choices:
+            raise ValueError(unknown(knob.choices.kind, str(value), knob.choices))
+        if knob.or_folder:
+            return name_or_folder(str(value), here)
         if isinstance(value, Path):
-            path = Path((info.context or {}).get("folder", ""), value.expanduser())
+            path = Path(here, value.expanduser())
             if not path.is_file():
                 raise ValueError(f"{'not a file' if path.exists() else 'no such file'}: {path}")
             return path.absolute()
@@ -54,6 +58,17 @@ class Settings(BaseModel):
             for name, knob in knobs(type(self)).items()
             if knob.when is None or knob.when(self)
         }
+
+
+def name_or_folder(text: str, here: str | Path = "") -> str | Path:
+    path = Path(here, Path(text).expanduser())
+    if not text.strip():
+        raise HarnessError("give a name or a folder")
+    if path.is_dir():
+        return path.resolve()
+    if path.is_file() or text.startswith((".", "/", "~")):
+        raise HarnessError(f"{'not a folder' if path.exists() else 'no such folder'}: {path}")
+    return text
 
 
 @cache
@@ -78,9 +93,10 @@ def _setting_of(stage: Stage) -> Callable[..., Any]:
         when: Callable[[Any], bool] | None = None,
         choices: Registry[Code] | None = None,
         role: str | None = None,
+        or_folder: bool = False,
         **limits: Any,
     ) -> Any:
-        return _field(Knob(stage, when, choices, role), default, description, **limits)
+        return _field(Knob(stage, when, choices, role, or_folder=or_folder), default, description, **limits)
 
     return setting
 

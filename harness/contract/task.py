@@ -64,6 +64,10 @@ class Run:
         return self.folders["data"]
 
     @property
+    def derived(self) -> Path:
+        return self.folders["derived"]
+
+    @property
     def checkpoint(self) -> Path:
         return self.folders["checkpoint"]
 
@@ -81,19 +85,19 @@ class Run:
 class Step:
     """One piece of stored work.
 
-    Prepare, train and evaluate are `code(run, out)`: they write files into the folder `out` and may
+    Prepare, derive, train and evaluate are `code(run, out)`: they write files into the folder `out` and may
     return a dict of facts. A metric is `code(run)`. The functions in `given` are passed after those.
     """
 
     code: Code
     uses: tuple[str, ...] | None = None
-    """Settings read, beyond those of earlier steps. Default: all of its stage, and none for a metric."""
+    """Settings read, beyond those of earlier steps. Default: all of its stage; none for derive or a metric."""
     after: Literal["checkpoint", "samples"] = "samples"
     """For a metric: the last step whose files it reads. It is computed once for each of those."""
     needs: tuple[str, ...] = ()
     given: tuple[Code, ...] = ()
     when: Callable[[Any], bool] | None = None
-    """Whether the step exists: for training, given the arm's settings; for a metric, given the data's."""
+    """Whether the step exists: for derive and train, given the arm's settings; for a metric, given the data's."""
     cost: Callable[[Any, Any], Cost] = lambda settings, data: Cost()
     """Given the arm's settings and the data's. For prepare, both are the data's."""
     ahead: Code | None = None
@@ -132,10 +136,14 @@ class Task:
     confounds: Mapping[str, str] = field(default_factory=dict)
     """Facts of training, or metrics, that should be equal between arms, each with its role."""
     libraries: tuple[str, ...] = ()
-    """Distributions whose versions are recorded with every result."""
+    """Distributions that it needs. Their versions are recorded with every result."""
     evidence: Code | None = None
     """`evidence(results, baseline)` returns the task's own blocks for the report."""
     restore: Code | None = None
     """`restore(run)` returns the trained model, for use in a notebook."""
     commands: Mapping[str, Code] = field(default_factory=dict)
-    """`command(run, **options)` yields lines to print, for the `harness` command of that name."""
+    """`command(run, **options)` yields the lines of `harness NAME`. `run` is None if no study was named."""
+    derive: Step | None = None
+    """Work on the data that depends on some of an arm's settings but on no seed, and so is done once for all."""
+    extra: str | None = None
+    """The extra of this package that installs `libraries`."""

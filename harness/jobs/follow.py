@@ -49,7 +49,7 @@ def _python(*arguments: str, log: str) -> None:
 def request(manifest: Manifest, job: str, attempt: int) -> dict[str, Any]:
     """Time and memory fit the job's estimate, and double with each retry."""
     cluster, cost, growth = manifest.cluster, manifest.cost(job), 2 ** (attempt - 1)
-    gpu = cluster["gpus"] and job.startswith("runs-")
+    gpu = cluster["gpus"] and job.startswith(("runs-", "derived-"))
     minutes = (_START_MINUTES + _SLOWER_NODE * cost.seconds / 60) * growth
     return {
         "mem_mb": 250 * math.ceil((1.5 * cost.memory_mb + _CUDA_MB * gpu) * growth / 250),

@@ -12,13 +12,13 @@ from harness.store.store import Store
 
 LONGEST_SECONDS = 900
 MOST_PACKS = 200
-"""In one generation. Past this, packs grow longer."""
+"""In one wave. Past this, packs grow longer."""
 
 
 @dataclass
 class Pack:
     kind: str
-    """Either data or runs."""
+    """One of data, derived and runs."""
     runs: list[tuple[str, int]] = field(default_factory=list)
     references: bool = False
     seconds: float = 0.0
@@ -30,6 +30,7 @@ class Pack:
         if self.kind == "data":
             return [plan.data]
         nodes = [node for arm, seed in self.runs for node in plan.run(arm, seed).nodes()]
+        nodes = [node for node in nodes if (node.kind == "derived") == (self.kind == "derived")]
         return list(dict.fromkeys(nodes + (all_references(plan) if self.references else [])))
 
     def name(self, plan: Plan) -> str:
@@ -42,18 +43,22 @@ def make_packs(plan: Plan, store: Store, slots: int, shortest: float) -> dict[st
     seconds of work. A checkpoint's runs stay together."""
     groups: dict[Node, Pack] = defaultdict(lambda: Pack("runs"))
     for run in plan.runs():
+        if run.derived and run.derived not in groups and not is_stored(store, run.derived):
+            groups[run.derived] = Pack("derived", [(run.arm, run.seed)])
         if not all(is_stored(store, node) for node in run.nodes()):
             groups[run.checkpoint or run.samples].runs.append((run.arm, run.seed))
     if not all(is_stored(store, node) for node in all_references(plan)):
         groups[plan.data].references = True
 
-    generations: dict[int, list[Pack]] = defaultdict(list)
+    # Work is packed with work that waits for the same things, so that nothing waits for longer than it must.
+    waves: dict[tuple[int, str], list[Pack]] = defaultdict(list)
     for root, group in groups.items():
         group.seconds = sum(node.recipe.cost.seconds for node in group.nodes(plan) if not is_stored(store, node))
-        generations[_generation(store, root)].append(group)
+        awaited = "".join(node.address for node in root.lineage()[1:-1] if node in groups)
+        waves[-1 if group.kind == "derived" else _generation(store, root), awaited].append(group)
 
     packs = [] if is_stored(store, plan.data) else [Pack("data", seconds=plan.data.recipe.cost.seconds)]
-    packs += [pack for _, members in sorted(generations.items()) for pack in _balance(members, slots, shortest)]
+    packs += [pack for _, members in sorted(waves.items()) for pack in _balance(members, slots, shortest)]
     named: dict[str, Pack] = {}
     maker: dict[Node, str] = {}
     for pack in packs:
@@ -74,7 +79,7 @@ def _balance(groups: list[Pack], slots: int, shortest: float) -> list[Pack]:
     """Give each group, dearest first, to the cheapest pack so far."""
     total = sum(group.seconds for group in groups)
     count = max(min(slots, math.ceil(total / shortest)), math.ceil(total / LONGEST_SECONDS), 1)
-    packs = [Pack("runs") for _ in range(min(count, len(groups), MOST_PACKS))]
+    packs = [Pack(groups[0].kind) for _ in range(min(count, len(groups), MOST_PACKS))]
     loads = [(0.0, 0, number) for number in range(len(packs))]
     for group in sorted(groups, key=lambda group: -group.seconds):
         _, members, number = loads[0]

@@ -66,7 +66,7 @@ def _place(store: Store, node: Node) -> Path:
 def _as_planned(last: Snapshot | None, run: dict[str, Any] | None, node: Node) -> tuple[Any, Any]:
     if last is None or run is None:
         return None, None
-    address = run["metrics"].get(node.name, [None])[-1] if node.kind == "metric" else run[node.kind]
+    address = run["metrics"].get(node.name, [None])[-1] if node.kind == "metric" else run.get(node.kind)
     return address, last["arms"][run["arm"]]["identity"].get(node.name)
 
 
@@ -76,7 +76,11 @@ def _changes(old: dict[str, Any], node: Node) -> Iterator[str]:
         was, now = old["settings"].get(key), new["settings"].get(key)
         if was != (list(now) if isinstance(now, tuple) else now):
             value = node.recipe.settings.get(key)
-            yield f"the file {value.name} changed" if isinstance(value, Path) else f"{key}: {was} -> {now}"
+            yield (
+                f"the {'folder' if value.is_dir() else 'file'} {value.name} changed"
+                if isinstance(value, Path)
+                else f"{key}: {was} -> {now}"
+            )
     for label in sorted(old["code"].keys() & new["code"].keys()):
         if old["code"][label] != new["code"][label]:
             yield f"the code of {label} changed"

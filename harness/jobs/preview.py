@@ -10,7 +10,7 @@ from harness.protocol.plan import Plan
 from harness.protocol.study import Study
 from harness.store.store import Store
 
-_KINDS = {"data": "data", "checkpoint": "checkpoints", "samples": "runs", "metric": "metrics"}
+_KINDS = {"data": "data", "derived": "derived", "checkpoint": "checkpoints", "samples": "runs", "metric": "metrics"}
 _MOST_ARMS = 60
 _MOST_REASONS = 6
 
@@ -33,6 +33,8 @@ def preview(study: Study, out: Path) -> Iterator[str]:
 
     yield f"\n{'':12}{'Stored':>8}{'To run':>8}  Why"
     for kind, label in _KINDS.items():
+        if kind == "derived" and not total[kind]:
+            continue
         causes = [(reason, n) for (of, reason), n in why.most_common() if of == kind]
         due = sum(n for _, n in causes)
         texts = [reason if len(causes) == 1 else f"{n:,}: {reason}" for reason, n in causes[:_MOST_REASONS]]

@@ -1,4 +1,4 @@
-"""The address of every piece of work in a study: data -> checkpoint -> samples -> metric.
+"""The address of every piece of work in a study: data -> [derived] -> checkpoint -> samples -> metric.
 
 An address is a hash of the parent's address, the settings that the step uses, the seed, and the
 fingerprints of the code that it runs. Equal work has one address, and so is done once.
@@ -34,7 +34,7 @@ class Recipe:
 @dataclass(frozen=True, eq=False)
 class Node:
     kind: str
-    """One of data, checkpoint, samples and metric."""
+    """One of data, derived, checkpoint, samples and metric."""
     name: str
     address: str
     recipe: Recipe
@@ -67,11 +67,11 @@ class RunPlan:
     checkpoint: Node | None
     samples: Node
     metrics: dict[str, Node]
+    derived: Node | None = None
 
     def nodes(self) -> Iterator[Node]:
         """In an order in which they can be computed."""
-        yield from [self.checkpoint] if self.checkpoint else []
-        yield self.samples
+        yield from filter(None, [self.derived, self.checkpoint, self.samples])
         yield from self.metrics.values()
 
 
@@ -93,16 +93,16 @@ class Plan:
         return [self.run(arm, seed) for arm in self.study.arms.by_name for seed in self.study.file.seeds]
 
     def _run(self, arm: str, seed: int) -> RunPlan:
-        checkpoint = self._checkpoint(arm, seed)
+        derived, checkpoint = self._derived(arm), self._checkpoint(arm, seed)
         recipe = self._arm_recipe(arm, self.study.task.evaluate, "evaluation", "evaluation")
-        samples = self._node("samples", "samples", recipe, checkpoint or self.data, seed)
+        samples = self._node("samples", "samples", recipe, checkpoint or derived or self.data, seed)
         parents = {"checkpoint": checkpoint or samples, "samples": samples}
         metrics: dict[str, Node] = {}
         for name, metric in self.study.metrics.items():
             recipe = self._arm_recipe(arm, metric.step, name)
             needs = {needed: metrics[needed] for needed in metric.step.needs}
             metrics[name] = self._node("metric", name, recipe, parents[metric.step.after], needs=needs)
-        return RunPlan(arm, seed, checkpoint, samples, metrics)
+        return RunPlan(arm, seed, checkpoint, samples, metrics, derived)
 
     def references(self, arm: str) -> dict[tuple[str, str], Node]:
         """The values that an arm's metrics are read against, by metric and label."""
@@ -113,17 +113,21 @@ class Plan:
             if step.when is None or step.when(self.study.data)
         }
 
-    def _training(self, arm: str) -> Step | None:
-        step = self.study.task.train
+    def _if_needed(self, step: Step | None, arm: str) -> Step | None:
         return step if step and (step.when is None or step.when(self.study.arms.by_name[arm].settings)) else None
 
+    def _derived(self, arm: str) -> Node | None:
+        if (step := self._if_needed(self.study.task.derive, arm)) is None:
+            return None
+        return self._node("derived", "derived", self._arm_recipe(arm, step, "deriving"), self.data)
+
     def _checkpoint(self, arm: str, seed: int) -> Node | None:
-        if (step := self._training(arm)) is None:
+        if (step := self._if_needed(self.study.task.train, arm)) is None:
             return None
         start = self.study.arms.by_name[arm].start
         recipe = self._arm_recipe(arm, step, "training", "training")
         origin = self._checkpoint(start, seed) if start else None
-        return self._node("checkpoint", "checkpoint", recipe, self.data, seed, origin)
+        return self._node("checkpoint", "checkpoint", recipe, self._derived(arm) or self.data, seed, origin)
 
     def _arm_recipe(self, name: str, step: Step, label: str, stage: Stage | None = None) -> Recipe:
         if (name, id(step)) not in self._recipes:
@@ -134,7 +138,7 @@ class Plan:
             }
             uses = step.uses if step.uses is not None else of_stage[stage] if stage else ()
             # Without training, the settings of that stage still reach the evaluation.
-            if stage == "evaluation" and self._training(name) is None:
+            if stage == "evaluation" and self._if_needed(self.study.task.train, name) is None:
                 uses += of_stage["training"]
             self._recipes[name, id(step)] = self._recipe(step, label, arm.settings, arm.active, uses)
         return self._recipes[name, id(step)]

@@ -63,6 +63,7 @@ def snapshot(plan: Plan) -> Snapshot:
                 "samples": run.samples.address,
                 "metrics": {name: [node.sheet, node.address] for name, node in run.metrics.items()},
             }
+            | ({"derived": run.derived.address} if run.derived else {})
             for run in runs
         ],
     }

@@ -14,7 +14,7 @@ from harness.errors import unknown
 from harness.protocol.arms import Arms, expand
 from harness.protocol.document import Document, read_document
 from harness.protocol.plugins import load_plugins
-from harness.tasks import DEFAULT_TASK, TASKS, find_task
+from harness.tasks import DEFAULT_TASK, TASKS, find_task, what_to_install
 
 MAX_SEEDS = 1_000
 MAX_RUNS = 100_000
@@ -111,7 +111,8 @@ def load_study(path: Path) -> Study:
     return resolve_study(read_document(path))
 
 
-def resolve_study(document: Document) -> Study:
+def resolve_study(document: Document, *, to_compute: bool = True) -> Study:
+    """Reading stored results needs none of the task's libraries."""
     file = document.validate(StudyFile, document.values, ())
     plugins = [(document.path.parent / name).absolute() for name in dict.fromkeys(file.plugins)]
     for number, path in enumerate(plugins):
@@ -121,6 +122,8 @@ def resolve_study(document: Document) -> Study:
     if file.task not in TASKS:
         raise document.fault(("task",), unknown("task", file.task, TASKS))
     task = find_task(file.task)
+    if to_compute and (advice := what_to_install(task)):
+        raise document.fault(("task",), advice)
     data = document.validate(task.data, file.data, ("data",))
     for key in file.data.keys() - data.active().keys():
         raise document.fault(("data", key), "does not apply to this data source")

@@ -1,7 +1,7 @@
 """A report as a list of blocks, which each format renders in its own way.
 
-Text is never markup. `name` and `strong` mark spans with control characters, which `clean` keeps out of
-users' text, and every format escapes all that lies between them.
+Text is never markup. `name`, `strong`, `added` and `removed` mark spans with control characters, which `clean`
+keeps out of users' text, and every format escapes all that lies between them.
 """
 
 import re
@@ -9,7 +9,8 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-_NAME, _STRONG, _END = "\x01", "\x02", "\x03"
+_NAME, _STRONG, _END, _ADDED, _REMOVED = "\x01", "\x02", "\x03", "\x04", "\x05"
+_STYLES = {_NAME: "name", _STRONG: "strong", _ADDED: "added", _REMOVED: "removed"}
 
 
 def clean(text: object) -> str:
@@ -25,10 +26,19 @@ def strong(text: str) -> str:
     return f"{_STRONG}{clean(text)}{_END}"
 
 
+def added(text: str) -> str:
+    return f"{_ADDED}{clean(text)}{_END}"
+
+
+def removed(text: str) -> str:
+    return f"{_REMOVED}{clean(text)}{_END}"
+
+
 def spans(text: str) -> Iterator[tuple[str, str]]:
-    """Each stretch of a text with its style: plain, name or strong."""
-    for mark, inner, rest in re.findall(f"([{_NAME}{_STRONG}])(.*?){_END}|([^{_NAME}{_STRONG}]+)", text):
-        yield ("plain", clean(rest)) if not mark else ("name" if mark == _NAME else "strong", inner)
+    """Each stretch of a text with its style: plain, name, strong, added or removed."""
+    marks = "".join(_STYLES)
+    for mark, inner, rest in re.findall(f"([{marks}])(.*?){_END}|([^{marks}]+)", text):
+        yield (_STYLES[mark], inner) if mark else ("plain", clean(rest))
 
 
 def plain(text: str) -> str:

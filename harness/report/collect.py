@@ -15,7 +15,7 @@ from harness.report.results import Missing, Results
 from harness.stats.confounds import Circumstances
 from harness.stats.grid import Grid
 from harness.stats.scores import Layout, Scores, Spec, lay_out
-from harness.store.store import Record, Store
+from harness.store.store import FOLDERS, Record, Store
 
 _Measured = dict[tuple[str, int], dict[str, Measurement]]
 
@@ -27,7 +27,7 @@ def collect(plan: Snapshot, store: Store) -> Results:
     rows, missing, folders, failed = [], [], {}, store.failed()
     for run in plan["runs"]:
         key = (run["arm"], run["seed"])
-        steps = {kind: run[kind] for kind in ("checkpoint", "samples") if run[kind]}
+        steps = {kind: run[kind] for kind in FOLDERS if run.get(kind)}
         records[key] = {kind: found for kind, at in steps.items() if (found := store.record(kind, at))}
         values = {name: store.measurement(*place) for name, place in run["metrics"].items()}
         measured[key] = {name: value for name, value in values.items() if value}
@@ -96,7 +96,7 @@ def _frame(plan: Snapshot, rows: list[Record]) -> pd.DataFrame:
 
 
 def _missing(plan: Snapshot, store: Store, failed: set[str], run: Record, lacking: list[str]) -> Missing:
-    steps = [("data", plan["data"]["address"]), *((kind, run[kind]) for kind in ("checkpoint", "samples") if run[kind])]
+    steps = [("data", plan["data"]["address"]), *((kind, run[kind]) for kind in FOLDERS if run.get(kind))]
     addresses = [address for _, address in steps] + [run["metrics"][name][1] for name in lacking]
     places = [store.folder(*step) for step in steps] + [store.sheet_path(run["metrics"][name][0]) for name in lacking]
     failure = next(filter(None, (store.failure(address) for address in addresses if address in failed)), None)

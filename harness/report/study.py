@@ -33,7 +33,7 @@ def open_results(path: Path, out: Path) -> tuple[Results, Task | None]:
     earlier = [plan for plan in store.plans(file.name) if plan["written"] == written(file)]
     candidates = []
     try:
-        today = snapshot(Plan(resolve_study(document)))
+        today = snapshot(Plan(resolve_study(document, to_compute=False)))
     except HarnessError:
         if not earlier:
             raise

@@ -24,6 +24,10 @@ def digest(value: Any) -> str:
 
 
 def file_digest(path: Path) -> str:
+    """A folder counts by the names and contents of its own files, without hidden ones."""
+    if path.is_dir():
+        listing = [[file.name, file_digest(file)] for file in sorted(path.glob("[!.]*")) if file.is_file()]
+        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -11,7 +11,7 @@ from typing import Any
 from harness.contract import Measurement
 from harness.store.files import Damaged, digest, file_digest, read_record, write_record
 
-FOLDERS = {"data": "data", "checkpoint": "checkpoints", "samples": "samples"}
+FOLDERS = {"data": "data", "derived": "derived", "checkpoint": "checkpoints", "samples": "samples"}
 _RECORD = "record.json"
 
 Record = dict[str, Any]

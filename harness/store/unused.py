@@ -66,4 +66,5 @@ def _addresses(plan: Mapping[str, Any]) -> Iterator[str]:
     for arm in plan["arms"].values():
         yield from (address for *_, address in arm["references"])
     for run in plan["runs"]:
-        yield from [run["checkpoint"], run["samples"], *(address for _, address in run["metrics"].values())]
+        yield from (run[kind] for kind in FOLDERS if run.get(kind))
+        yield from (address for _, address in run["metrics"].values())

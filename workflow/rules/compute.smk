@@ -20,6 +20,12 @@ rule data:
         follow.work(input.manifest, wildcards.job, log[0])
 
 
+# Work that all seeds share, where a task has any.
+use rule data as derived with:
+    wildcard_constraints:
+        job="derived-[0-9a-f]+",
+
+
 # Train and evaluate one pack of runs, after the packs that hold its data and its warm starts.
 use rule data as runs with:
     wildcard_constraints:

@@ -8,12 +8,14 @@ from markupsafe import Markup, escape
 
 from harness.report.blocks import Block, plain, spans
 
+_TAGS = {"name": "code", "strong": "strong", "added": "ins", "removed": "del"}
+_SHAPES = {"plain": "{}"} | {style: f"<{tag}>{{}}</{tag}>" for style, tag in _TAGS.items()}
+
 
 def _inline(text: str) -> Markup:
-    shapes = {"plain": Markup("{}"), "name": Markup("<code>{}</code>"), "strong": Markup("<strong>{}</strong>")}
     # A long grid name may break after any of its commas.
     return Markup().join(
-        shapes[style].format(escape(stretch).replace(",", Markup(",<wbr>")) if style == "name" else stretch)
+        Markup(_SHAPES[style]).format(escape(stretch).replace(",", Markup(",<wbr>")) if style == "name" else stretch)
         for style, stretch in spans(text)
     )
 

@@ -62,7 +62,9 @@ def _span(style: str, escaped: str) -> str:
     if style == "name":
         # The typewriter font has a real underscore, and a long grid name may break after a comma.
         return r"\texttt{" + escaped.replace(r"\_", r"{\char95}").replace(",", r",\allowbreak{}") + "}"
-    return r"\textbf{" + escaped + "}" if style == "strong" else escaped
+    if style == "removed":
+        return r"\textit{[" + escaped + "]}"  # Striking out would need a package.
+    return escaped if style == "plain" else r"\textbf{" + escaped + "}"
 
 
 def render_table(table: Table) -> str:

@@ -25,7 +25,9 @@ def _span(style: str, text: str) -> str:
     # A code span cannot hold a backtick, nor a bar within a table; escaped text can hold anything.
     if style == "name" and re.fullmatch(r"[\w=,.+×/-][\w=,.+×/ -]*", text):
         return f"`{text}`"
-    return f"**{_escape(text)}**" if style == "strong" else _escape(text)
+    # As tags, because stars and tildes mark nothing where they touch punctuation.
+    shapes = {"strong": "**{}**", "added": "<ins>{}</ins>", "removed": "<del>{}</del>"}
+    return shapes.get(style, "{}").format(_escape(text))
 
 
 def _block(block: Block) -> str:

@@ -1,0 +1,24 @@
+"""The edits task's part of the report."""
+
+from collections.abc import Iterator
+
+from harness.report.blocks import Block, Heading
+from harness.report.results import Results
+from harness.tasks.edits.figures import gallery, learning, sizes
+from harness.tasks.edits.outcomes import load_outcomes
+
+
+def evidence(results: Results, baseline: str) -> Iterator[Block]:
+    outcomes = {run: load_outcomes(folders["samples"]) for run, folders in results.folders.items()}
+    sections = {
+        "The edits": gallery.gallery(results, baseline, outcomes),
+        "Flips and their size": [
+            *sizes.flips_by_size(results, baseline, outcomes),
+            *sizes.on_common_texts(results, baseline),
+            *sizes.without_an_edit(outcomes),
+        ],
+        "Learning": learning.curves(results, baseline),
+    }
+    for title, part in sections.items():
+        if blocks := list(part):
+            yield from [Heading(title, 3), *blocks]
