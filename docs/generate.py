@@ -12,13 +12,15 @@ from harness.contract.settings import knobs
 from harness.protocol.arms import spell
 from harness.protocol.study import Cluster, StudyFile
 from harness.starter import study_schema
-from harness.tasks.diffusion import TASK
+from harness.tasks import DEFAULT_TASK, TASKS, find_task
 
 DOCS = Path(__file__).parent
 
 
 def values_of(schema):
     """What a key allows, from its JSON Schema."""
+    if {"type": "string"} in schema.get("anyOf", []) and any(one.get("format") == "path" for one in schema["anyOf"]):
+        return "name or folder"
     schema = next((one for one in schema.get("anyOf", []) if one.get("type") != "null"), schema)
     if "enum" in schema:
         return ", ".join(f"`{value}`" for value in schema["enum"])
@@ -44,10 +46,10 @@ def keys_table(model, properties, stage=None):
     return "\n".join(rows)
 
 
-def metrics_table():
+def metrics_table(task):
     best = {"min": "lowest", "max": "highest", "target": "as real sequences"}
     rows = ["| Metric | Best | Unit | Margin | Meaning |", "|---|---|---|---|---|"]
-    for name, metric in TASK.metrics.items():
+    for name, metric in task.metrics.items():
         meaning = metric.meaning + " `promoter` only." * bool(metric.step.when)
         rows.append(f"| `{name}` | {best[metric.best]} | {metric.unit} | {metric.margin or ''} | {meaning} |")
     return "\n".join(rows)
@@ -55,16 +57,20 @@ def metrics_table():
 
 def generated():
     """Each file's path and its current text."""
-    schema = study_schema(TASK)
-    keys = schema["properties"]
+    schemas = {name: study_schema(find_task(name)) for name in TASKS}
+    keys = schemas[DEFAULT_TASK]["properties"]
     parts = {
         "study keys": keys_table(StudyFile, keys),
         "cluster keys": keys_table(Cluster, keys["cluster"]["properties"]),
-        "data keys": keys_table(TASK.data, keys["data"]["properties"]),
-        "training settings": keys_table(TASK.settings, keys["baseline"]["properties"], "training"),
-        "evaluation settings": keys_table(TASK.settings, keys["baseline"]["properties"], "evaluation"),
-        "metrics": metrics_table(),
     }
+    for name, schema in schemas.items():
+        task, data, arm = find_task(name), *(schema["properties"][key]["properties"] for key in ("data", "baseline"))
+        parts |= {
+            f"{name} data keys": keys_table(task.data, data),
+            f"{name} training settings": keys_table(task.settings, arm, "training"),
+            f"{name} evaluation settings": keys_table(task.settings, arm, "evaluation"),
+            f"{name} metrics": metrics_table(task),
+        }
     for path in DOCS.glob("examples/*.*"):
         parts[path.name] = f"```{'python' if path.suffix == '.py' else 'yaml'}\n{path.read_text()}```"
 
@@ -74,7 +80,11 @@ def generated():
     pages = {
         path: re.sub(r"<!-- (.+?) -->\n(?s:.*?)<!-- end -->", fill, path.read_text()) for path in DOCS.glob("*.md")
     }
-    return pages | {DOCS / "study.schema.json": json.dumps(schema, indent=1) + "\n"}
+    return pages | {schema_path(name): json.dumps(schema, indent=1) + "\n" for name, schema in schemas.items()}
+
+
+def schema_path(task):
+    return DOCS / f"{'study' if task == DEFAULT_TASK else task}.schema.json"
 
 
 if __name__ == "__main__":

@@ -6,13 +6,15 @@ from typing import Any
 
 from harness.contract import Settings, Task
 from harness.contract.settings import knobs
-from harness.errors import HarnessError
+from harness.errors import HarnessError, unknown
 from harness.protocol.study import Cluster, StudyFile
-from harness.tasks import DEFAULT_TASK, find_task
+from harness.tasks import DEFAULT_TASK, TASKS, find_task
 
 
-def write_starter(folder: Path) -> Path:
-    path, task = folder / "config.yaml", find_task(DEFAULT_TASK)
+def write_starter(folder: Path, name: str | None = None) -> Path:
+    if name is not None and name not in TASKS:
+        raise HarnessError(unknown("task", name, TASKS))
+    path, task = folder / "config.yaml", find_task(name or DEFAULT_TASK)
     if path.exists():
         raise HarnessError(f"{path}: exists already, and was left as it is")
     folder.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ import pytest
 import yaml
 from jsonschema import ValidationError, validate
 
-from docs.generate import generated
+from docs.generate import generated, schema_path
 from harness.protocol.document import Document
 from harness.protocol.study import resolve_study
 from tests.support import EXAMPLES, ROOT
@@ -39,9 +39,11 @@ def test_the_arms_in_the_manual_are_valid(tmp_path):
 
 
 def test_the_schema_accepts_the_shipped_studies_and_refuses_faults():
+    shipped = [*ROOT.glob("workflow/studies/*.yaml"), *ROOT.glob("harness/tasks/*/starter.yaml")]
+    for path in [ROOT / "config.yaml", EXAMPLES / "plugins.yaml", *shipped]:
+        study = yaml.safe_load(path.read_text())
+        validate(study, json.loads(schema_path(study.get("task", "diffusion")).read_text()))
     schema = json.loads((ROOT / "docs" / "study.schema.json").read_text())
-    for path in [ROOT / "config.yaml", EXAMPLES / "plugins.yaml", *ROOT.glob("workflow/studies/*.yaml")]:
-        validate(yaml.safe_load(path.read_text()), schema)
     for fault in ({"baseline": {"remask": -1}}, {"grid": {"score": []}}, {"arms": {"a": {"widht": 8}}}, {"seed": 1}):
         with pytest.raises(ValidationError):
             validate({"name": "s"} | fault, schema)

@@ -165,11 +165,14 @@ def clean(
 
 
 @app.command()
-def init(folder: Annotated[Path, Argument(metavar="DIR", help="Where to write config.yaml.")] = HERE) -> None:
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write config.yaml.")] = HERE,
+    task: Annotated[str | None, Option(metavar="NAME", help="A built-in task other than the default.")] = None,
+) -> None:
     """Write a commented study file to start from, and its JSON Schema for editors."""
     from harness.starter import write_starter
 
-    path = write_starter(folder)
+    path = write_starter(folder, task)
     print(f"Wrote {path}. Next:\n  cd {shlex.quote(str(folder))}\n  harness plan\n  harness run")
 
 

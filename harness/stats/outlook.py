@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from scipy.special import nctdtr, nctdtrinc, stdtrit
 
 from harness.stats.gaps import FEWEST_SEEDS, Gap
-from harness.stats.verdicts import ALPHA, Comparison, reach, size_gate
+from harness.stats.verdicts import ALPHA, Comparison, items_needed, reach, size_gate
 
 POWER = 0.8
 MOST_SEEDS = 1_000
@@ -31,9 +31,11 @@ def power(ratio: float, df: float, alpha: float = ALPHA, sides: int = 2) -> floa
 
 
 def outlook(c: Comparison) -> Outlook:
-    gap, alpha, margin = c.gap, ALPHA / c.family, c.scores.spec.margin
+    gap, alpha, margin = c.gap, ALPHA / c.family, None if items_needed(c) else c.scores.spec.margin
     if gap.n < FEWEST_SEEDS:
         return Outlook(text=f"a verdict needs {FEWEST_SEEDS} seeds")
+    if items_needed(c) and (gap.identical or c.p_equivalent < ALPHA):
+        return Outlook(text="more seeds will not help: the held-out set is too small")
     if gap.identical:
         return Outlook(text="more seeds will not help: the values are the same")
     ratio = float(nctdtrinc(gap.df, 1 - POWER, stdtrit(gap.df, 1 - alpha / 2)))

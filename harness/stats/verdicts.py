@@ -46,6 +46,8 @@ def verdict(c: Comparison) -> tuple[str, str]:
     margin = c.scores.spec.margin
     if c.gap.n < FEWEST_SEEDS:
         return "inconclusive", f"fewer than {FEWEST_SEEDS} seeds"
+    if (c.gap.identical or c.p_equivalent < ALPHA) and (needed := items_needed(c)):
+        return "inconclusive", f"too few held-out items: showing equivalence takes {needed:,}"
     if c.gap.identical:
         return "inconclusive" if margin is None else "equivalent", "identical at every seed"
     if c.p_equivalent < ALPHA:
@@ -56,6 +58,19 @@ def verdict(c: Comparison) -> tuple[str, str]:
         return "inconclusive", gate
     passed = "significant, above the noise floor" + ("" if math.isnan(c.delta_bic) else ", and BIC agrees")
     return "win" if c.better else "loss", passed
+
+
+def items_needed(c: Comparison) -> int | None:
+    """For a metric whose items pass or fail, the held-out items that equivalence takes, if there are fewer.
+
+    Arms that differ on a share m of all items agree on N of them with probability (1 − m)^N. Where that is not
+    small, their SE is 0 or near it only for lack of items.
+    """
+    margin, runs = c.scores.spec.margin, [items for (arm, _), items in c.scores.items.items() if arm == c.arm]
+    if margin is None or margin >= 1 or not runs or not all(np.isin(items, (0, 1)).all() for items in runs):
+        return None
+    needed = math.ceil(math.log(ALPHA) / math.log1p(-margin))
+    return needed if len(runs[0]) < needed else None
 
 
 def size_gate(c: Comparison) -> str | None:

@@ -52,7 +52,8 @@ def read_columns(path: Path, headers: Collection[str]) -> Columns:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise HarnessError(f"{path.name}:{line}: not UTF-8 text; save it as 'CSV UTF-8'") from None
     if "\0" in text.rstrip("\0\n"):
-        raise HarnessError(f"{path.name}: not plain text; save it as 'CSV UTF-8'")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise HarnessError(f"{path.name}:{line}: a NUL character, so not plain text; save it as 'CSV UTF-8'")
     if text.lstrip().startswith(('{"', "[{")):
         raise HarnessError(f"{path.name}: this is JSON; save it as a CSV or TSV table")
     rows = _rows(path, text.rstrip("\0\n"), headers)

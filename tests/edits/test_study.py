@@ -81,7 +81,7 @@ def test_the_metrics_follow_from_the_stored_edits(finished):
 def test_the_report_shows_the_edits(finished):
     page = (finished[0] / "reports" / "s" / "index.html").read_text()
     assert page.count("<ins>") > 24 and page.count("<del>") > 24
-    for part in ("table-gallery", "table-minimality-on-common-texts", "Flip rate against edit size", "on 24 of 24"):
+    for part in ("table-gallery", "Flip rate against edit size", "on 24 of 24"):
         assert part in page
     assert "could not be drawn" not in page
 

@@ -9,7 +9,7 @@ data:
   test_size: 24
 baseline:
   masker: gradient
-  steps: 40
+  steps: 32
 grid:
   masker: [gradient, occlusion, random]
 arms:

@@ -68,7 +68,9 @@ def _confounds(analysis: Analysis) -> list[Block]:
     )
     if not analysis.results.plan:
         terms += " A table of runs does not tell their data, budget, initialisation or optimiser: check those yourself."
-    elif equal := [role for role in roles if role not in differing]:
+    elif equal := [
+        role for role in roles if role not in differing and role in ("data", *analysis.results.roles.values())
+    ]:
         terms += f" Equal in every arm: {listed(equal, 10)}."
     blocks: list[Block] = [Heading("Confounds", 3), Text(terms, "terms")]
     shown = table[table[[*differing, "flag"]].astype(bool).any(axis=1)].sort_values(

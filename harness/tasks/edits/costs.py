@@ -21,13 +21,13 @@ def scoring(arm: Any, data: Any) -> Cost:
 
 
 def training(arm: Any, data: Any) -> Cost:
-    seconds = 5 + arm.steps * arm.batch_size * 0.045
+    seconds = 5 + arm.steps * arm.batch_size * 0.08
     return Cost(seconds, _MEMORY_MB, 0.55 * arm.rank) if arm.rank else Cost(2 * seconds, 4_000, 240)
 
 
 def searching(arm: Any, data: Any) -> Cost:
-    return Cost(5 + _held_out(data) * arm.levels * arm.samples * 0.03, _MEMORY_MB, 0.001 * _held_out(data))
+    return Cost(5 + _held_out(data) * arm.levels * arm.samples * 0.025, _MEMORY_MB, 0.001 * _held_out(data))
 
 
 def fluency(arm: Any, data: Any) -> Cost:
-    return Cost(5 + 0.5 * _held_out(data), _MEMORY_MB)
+    return Cost(5 + 0.6 * _held_out(data), _MEMORY_MB)

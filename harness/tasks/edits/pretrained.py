@@ -16,8 +16,18 @@ def open_model(role: str, source: str | Path, kind: Any, **options: Any) -> tupl
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     hub_logging.set_verbosity_error()
+    # The cache comes first: it needs no network, and a name keeps its meaning while a study grows.
+    try:
+        model, tokenizer, found = _load(role, source, kind, options, cached=True)
+    except HarnessError:
+        model, tokenizer, found = _load(role, source, kind, options, cached=False)
+    fresh = {*found["missing_keys"], *(key for key, *_ in found["mismatched_keys"])}
+    return model.to(device()).eval().requires_grad_(False), tokenizer, fresh
+
+
+def _load(role: str, source: str | Path, kind: Any, options: dict[str, Any], cached: bool) -> tuple[Any, Any, Any]:
     name, _, revision = source.partition("@") if isinstance(source, str) else (str(source), "", "")
-    where = {"revision": revision or None, "trust_remote_code": False}
+    where = {"revision": revision or None, "trust_remote_code": False, "local_files_only": cached}
     try:
         model, found = kind.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **where, **options)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
@@ -27,8 +37,7 @@ def open_model(role: str, source: str | Path, kind: Any, **options: Any) -> tupl
     # A folder without a tokenizer's files yields one that knows only the special tokens.
     if not tokenizer.is_fast or len(tokenizer) < len(tokenizer.all_special_ids) + 5:
         raise HarnessError(f"the {role} {shown(source)} has no tokenizer.json; save its tokenizer beside it")
-    fresh = {*found["missing_keys"], *(key for key, *_ in found["mismatched_keys"])}
-    return model.to(device()).eval().requires_grad_(False), tokenizer, fresh
+    return model, tokenizer, found
 
 
 def revision_of(model: Any) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 from harness.errors import HarnessError, some
 from harness.tasks.columns import Columns, read_columns
 from harness.tasks.edits.settings import MAX_TEXTS
-from harness.tasks.edits.words import tidy
+from harness.tasks.edits.words import Text, tidy
 
 _USUAL_HEADERS = {"text", "texts", "sentence", "sentences", "review", "tweet", "content", "body", "comment", "message"}
 _PROBED_ROWS = 500
@@ -31,7 +31,7 @@ def read_records(path: Path, column: str | None, label: str | None) -> tuple[lis
         raise HarnessError(f"{path.name}: more than the limit of {MAX_TEXTS:,} rows")
     number = table.find(column) if column else _likeliest(table)
     if label and table.find(label) == number:
-        raise HarnessError(f"{path.name}: column {number + 1} cannot be both the text and the label")
+        raise HarnessError(f"{path.name}: column {number + 1} cannot be both the text and the label; set 'column'")
     texts = [tidy(cell) for cell in table.cells(number)]
     labels = _one_spelling([tidy(cell) for cell in table.cells(table.find(label))]) if label else [""] * len(texts)
 
@@ -50,10 +50,15 @@ def read_records(path: Path, column: str | None, label: str | None) -> tuple[lis
 def _likeliest(table: Columns) -> int:
     """The column with a usual header, or else the one with by far the most words."""
     probe = table.rows[:: max(len(table.rows) // _PROBED_ROWS, 1)]
-    words = np.array([[len(cell.split()) for cell in row.cells] for row in probe]).mean(0)
+    words = np.array([[(~Text(cell[:1_000]).punctuation).sum() for cell in row.cells] for row in probe]).mean(0)
+    for number in table.named({"text"}):
+        if not any(table.cells(number)):
+            raise HarnessError(f"{table.file}: the text column, {number + 1}, is empty")
     named = [number for number in table.named(_USUAL_HEADERS) if words[number] > words.max() / 2]
     candidates = named or np.flatnonzero(words > words.max() / 2).tolist()
-    if len(candidates) != 1:
+    if not candidates:
+        raise HarnessError(f"{table.file}: no column holds words")
+    if len(candidates) > 1:
         numbers = some(number + 1 for number in candidates)
         raise HarnessError(f"{table.file}: the columns {numbers} could each hold the texts; set 'column'")
     return candidates[0]

@@ -76,10 +76,12 @@ class EditSettings(Settings):
         ge=0, le=1_024,
     )  # fmt: skip
 
-    levels: int = evaluation(4, "The depth of each bisection of the masked share.", ge=1, le=16)
-    samples: int = evaluation(15, "Infills drawn at each level.", ge=1, le=1_024)
-    rounds: int = evaluation(3, "Rounds at most. Each edits the best of the round before.", ge=1, le=16)
-    beam: int = evaluation(3, "Texts that go on to the next round.", when=lambda arm: arm.rounds > 1, ge=1, le=64)
+    levels: int = evaluation(4, "The depth of each bisection of the masked share.", role="search", ge=1, le=16)
+    samples: int = evaluation(15, "Infills drawn at each level.", role="search", ge=1, le=1_024)
+    rounds: int = evaluation(3, "Rounds at most. Each edits the best of the round before.", role="search", ge=1, le=16)
+    beam: int = evaluation(
+        3, "Texts that go on to the next round.", when=lambda arm: arm.rounds > 1, role="search", ge=1, le=64
+    )
     most_masked: float = evaluation(0.55, "The upper end of the masked share.", gt=0, le=1)
     top_k: int = evaluation(30, "A token is drawn from this many likeliest ones,", ge=1, le=10_000)
     top_p: float = evaluation(0.95, "and of those, from the fewest that hold this probability.", gt=0, le=1)

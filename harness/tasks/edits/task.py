@@ -8,17 +8,17 @@ from harness.tasks.edits.settings import EditSettings, TextSettings, code, is_tu
 _SEARCH = tuple(k for k, knob in knobs(EditSettings).items() if knob.stage == "evaluation" and k != "fluency_model")
 
 _METRICS = {
-    "flip_rate": Metric(
-        Step(code("metrics:flip_rate")),
-        "max",
-        "The share of all held-out texts for which an edit made the predictor choose its second class.",
-        margin=0.02,
-    ),
     "minimality": Metric(
         Step(code("metrics:minimality")),
         "min",
         "The words inserted, deleted or replaced, over the original's words, on the texts that were flipped.",
         margin=0.02,
+    ),
+    "flip_rate": Metric(
+        Step(code("metrics:flip_rate")),
+        "max",
+        "The share of all held-out texts for which an edit made the predictor choose its second class.",
+        margin=0.03,
     ),
     "fluency": Metric(
         Step(code("fluency:fluency"), uses=("fluency_model",), cost=costs.fluency),

@@ -8,7 +8,7 @@ from harness.report.results import Results
 from harness.tasks.edits.figures.arms import Outcomes, masker_of, nearest_first
 from harness.tasks.edits.outcomes import Outcome
 
-_OPEN_ROWS, _MOST_ROWS, _MOST_MASKERS, _MOST_CHARACTERS = 8, 128, 4, 600
+_OPEN_ROWS, _MOST_ROWS, _MOST_MASKERS, _MOST_CHARACTERS = 6, 128, 4, 600
 _MARKS = {"kept": clean, "removed": lambda text: removed(text) + " ", "added": added}
 
 

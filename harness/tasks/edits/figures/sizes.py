@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.report.blocks import Block, Cell, Table, name
+from harness.report.blocks import Block, Cell, Table, Text, name
 from harness.report.figures import canvas, finish, label
 from harness.report.numbers import DASH, number, p_value, rounded, with_se
 from harness.report.results import Results
@@ -22,14 +22,13 @@ def flips_by_size(results: Results, baseline: str, outcomes: Outcomes) -> Iterat
     limits = {relative: np.linspace(0, 1, 401), absolute: np.arange(13)}
     for arm, colour in colours(results, baseline).items():
         runs = [run for (own, _), run in outcomes.items() if own == arm]
+        is_tuned = results.circumstances[arm].settings["steps"] != "0"
         for panel, measure in ((relative, "minimality"), (absolute, "distance")):
             sizes = np.array([[getattr(outcome, measure) for outcome in run] for run in runs], dtype=float)
             shares = (sizes[:, :, None] <= limits[panel] + 1e-9).mean(1)
             panel.fill_between(limits[panel], shares.min(0), shares.max(0), color=colour, alpha=0.18, linewidth=0)
-            title = f" {label(titled(results, arm), 36)}"
-            panel.plot(
-                limits[panel], shares.mean(0), color=colour, label=title, marker="." if panel is absolute else ""
-            )
+            look = {"marker": "." if panel is absolute else "", "linestyle": "-" if is_tuned else "--"}
+            panel.plot(limits[panel], shares.mean(0), color=colour, label=f" {label(titled(results, arm), 36)}", **look)
     relative.set(
         xlabel="Edit size at most, as a share of the text's words", ylabel="Share of texts flipped", ylim=(0, 1.02)
     )
@@ -37,7 +36,7 @@ def flips_by_size(results: Results, baseline: str, outcomes: Outcomes) -> Iterat
     relative.legend(loc="lower right")
     caption = (
         "Flip rate against edit size, over all held-out texts: the mean over seeds, in a band from the lowest seed to "
-        "the highest. Higher is better."
+        "the highest. Higher is better; an untuned editor is dashed."
     )
     arms = len({arm for arm, _ in outcomes})
     yield finish(figure, "flips-by-size", caption + f" These are {MOST_CURVES} of {arms} arms." * (arms > MOST_CURVES))
@@ -45,6 +44,9 @@ def flips_by_size(results: Results, baseline: str, outcomes: Outcomes) -> Iterat
 
 def on_common_texts(results: Results, baseline: str) -> Iterator[Block]:
     scores, base = results.scores["minimality"], results.arm(baseline)
+    if len({np.isnan(items).tobytes() for items in scores.items.values()}) == 1:
+        yield Text(f"Every run flipped the same texts, so {name('minimality')} compares like with like.", "terms")
+        return
     pairs = {arm: both_flipped(scores, arm, base) for arm in range(len(scores.values)) if arm != base}
     gaps = {arm: gap for arm, pair in pairs.items() if (gap := Gaps(pair).between(arm, base))}
     tested = [arm for arm, gap in gaps.items() if gap.n >= 3]
@@ -74,7 +76,9 @@ def on_common_texts(results: Results, baseline: str) -> Iterator[Block]:
 
 def both_flipped(scores: Scores, arm: int, base: int) -> Scores:
     """The two arms' scores over the items for which both have a value."""
-    values, items = np.full_like(scores.values, np.nan), {}
+    # The other arms stay, so that the test borrows the same variance as the verdict's does.
+    values, items = scores.values.copy(), {}
+    values[[arm, base]] = np.nan
     for seed in range(values.shape[1]):
         if (arm, seed) in scores.items and (base, seed) in scores.items:
             pair = np.array([scores.items[arm, seed], scores.items[base, seed]])
