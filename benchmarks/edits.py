@@ -25,7 +25,7 @@ from harness.tasks.edits.editor import open_editor
 from harness.tasks.edits.scoring import load_scores
 from harness.tasks.edits.words import Text, masked_spans, ranking
 
-INPUTS = {"64 sentences": (64, 1), "8 paragraphs of 4 sentences": (8, 4)}
+INPUTS = {"64 sentences": (64, 1), "6 paragraphs of 4 sentences": (6, 4)}
 STEPS = 20
 
 

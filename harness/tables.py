@@ -1,4 +1,4 @@
-"""Delimited text as people and spreadsheets save it. The one place that splits a table into cells."""
+"""Delimited text as people and spreadsheets save it, for cells that hold names, numbers or sequences."""
 
 import csv
 import io

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from collections import Counter
 from contextlib import suppress
 from importlib.metadata import Distribution
@@ -19,6 +20,8 @@ from harness.jobs.trained import trained_run
 from harness.protocol.plan import Plan
 from harness.protocol.snapshot import snapshot
 from harness.protocol.study import load_study
+from harness.report.study import write_study_report
+from harness.starter import write_starter
 from harness.store.resume import Stopped
 from harness.store.store import Store
 from harness.store.unused import find_unused
@@ -84,6 +87,31 @@ def test_the_report_shows_the_edits(finished):
     for part in ("table-gallery", "Flip rate against edit size", "on 24 of 24"):
         assert part in page
     assert "could not be drawn" not in page
+
+
+def test_texts_stay_text_in_every_format(tmp_path, models):
+    marks = ["<script>alert(1)</script>", r"\input{x} 100% $a_b$ #1 &", "| **bold** [a](b) `c`", "\x04 é 好"]
+    rows = [("", f"{string} {marks[n % 4]}") for n, (string, _) in enumerate(toys.sentences(60))]
+    path = toy_study(
+        tmp_path, models, {"test_size": 16}, {"steps": 0}, rows, seeds=3, arms={"few": {"samples": 1, "rounds": 1}}
+    )
+    report = write_study_report(run_here(path), tmp_path, load_study(path).task)
+    page, markdown = ((report / name).read_text() for name in ("index.html", "report.md"))
+    assert "<script>alert" not in page + markdown and "&lt;script&gt;alert(1)" in page
+    assert r"\| \*\*bold\*\* \[a\](b)" in markdown and "\x04" not in page
+    assert "table-minimality-on-common-texts" in page and "no edit that was tried flips it" in page
+    if shutil.which("pdflatex"):
+        subprocess.run(
+            ["pdflatex", "-halt-on-error", "all.tex"], cwd=report / "tables", capture_output=True, check=True
+        )
+
+
+def test_the_starter_is_a_study_once_it_has_texts(tmp_path):
+    path = write_starter(tmp_path, "edits")
+    with pytest.raises(HarnessError, match=r"config.yaml:8: data.path: no such file"):
+        load_study(path)
+    (tmp_path / "texts.csv").touch()
+    assert list(load_study(path).arms.by_name) == ["baseline", "masker=occlusion", "masker=random", "untuned"]
 
 
 def test_minimality_on_common_texts_leaves_out_what_either_arm_missed(finished):

@@ -10,9 +10,11 @@ import harness
 from harness.report.study import open_results, write_study_report
 from tests.support import ROOT
 
+STORES = ROOT / "tests" / "stores"
 
-@pytest.mark.parametrize("released", sorted((ROOT / "tests" / "stores").iterdir()), ids=lambda path: path.name)
-def test_a_released_store_gives_the_values_that_it_was_written_with(tmp_path, released):
+
+def opened(released, tmp_path):
+    """The study and its report, once its values are seen to be those that it was written with."""
     folder = shutil.copytree(released, tmp_path / "copy")
     study, expected = harness.load(folder / "config.yaml", folder), pd.read_csv(folder / "runs.csv")
     assert not study.results.missing
@@ -21,12 +23,22 @@ def test_a_released_store_gives_the_values_that_it_was_written_with(tmp_path, re
     assert study.runs[numbers].astype(float).to_numpy() == pytest.approx(
         expected[numbers].to_numpy(), nan_ok=True, rel=1e-12
     )
-    assert (
-        sum(array.size for array in load_file(study.folders()["checkpoint"] / "best.safetensors").values())
-        == expected["parameters"][0]
-    )
-
     results, task = open_results(folder / "config.yaml", folder)
-    report = write_study_report(results, folder, task)
+    return study, write_study_report(results, folder, task)
+
+
+@pytest.mark.parametrize("released", sorted(STORES.glob("format-?")), ids=lambda path: path.name)
+def test_a_released_diffusion_store_opens(tmp_path, released):
+    study, report = opened(released, tmp_path)
+    weights = load_file(study.folders()["checkpoint"] / "best.safetensors")
+    assert sum(array.size for array in weights.values()) == study.runs["parameters"][0]
     assert (report / "figures" / "logos.png").exists()
-    assert len(results.scores["val_nll"].items[0, 0]) == results.layout.held_out
+    assert len(study.results.scores["val_nll"].items[0, 0]) == study.results.layout.held_out
+
+
+@pytest.mark.parametrize("released", sorted(STORES.glob("format-?-edits")), ids=lambda path: path.name)
+def test_a_released_edits_store_opens_without_its_models_or_texts(tmp_path, released):
+    study, report = opened(released, tmp_path)
+    assert study.folders().keys() == {"data", "derived", "checkpoint", "samples"}
+    assert (report / "figures" / "flips-by-size.png").exists()
+    assert (report / "tables" / "gallery.tex").exists()

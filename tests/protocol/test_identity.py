@@ -81,8 +81,8 @@ def package(tmp_path, monkeypatch):
     ("file", "old", "replacement", "recomputed"),
     [
         ("tasks/diffusion/fitting.py", "Train in place.", "Train them.", (0, 0, 0, 0)),
-        ("tasks/diffusion/fitting.py", "step: int, steps: int) -> float", "step, steps)", (0, 0, 0, 0)),
-        ("tasks/diffusion/fitting.py", "0.6 * steps", "0.7 * steps", (0, 4, 8, 8)),
+        ("tasks/loop.py", "step: int, steps: int) -> float", "step, steps)", (0, 0, 0, 0)),
+        ("tasks/loop.py", "0.6 * steps", "0.7 * steps", (0, 4, 8, 8)),
         ("tasks/diffusion/networks/parts.py", "WINDOW = 9", "WINDOW = 7", (0, 4, 8, 8)),
         ("tasks/diffusion/networks/transformer.py", "HEAD_WIDTH = 16", "HEAD_WIDTH = 8", (0, 0, 0, 0)),
         ("tasks/diffusion/weightings.py", "min=0", "min=0.1", (0, 2, 4, 4)),
@@ -95,6 +95,7 @@ def package(tmp_path, monkeypatch):
         ("tasks/diffusion/data/reading.py", "utf-8-sig", "utf-8", (0, 0, 0, 0)),
         ("tasks/stack.py", "CLIP = 1.0", "CLIP = 2.0", (0, 4, 8, 8)),
         ("tasks/streams.py", "crc32", "adler32", (1, 4, 8, 9)),
+        ("tasks/edits/search.py", "wave = 1", "wave = 2", (0, 0, 0, 0)),
         ("report/numbers.py", "se / 3", "se / 2", (0, 0, 0, 0)),
     ],
 )
@@ -139,3 +140,13 @@ def test_a_plugins_address_follows_all_that_it_reaches(tmp_path, old, replacemen
         (tmp_path / "helpers.py").write_text(change("FACTOR = 1\n"))
         found.append(addresses(tmp_path, plugins=["idea.py"], baseline={"score": "mine"}).keys())
     assert (found[0] != found[1]) == matters
+
+
+def test_moving_a_function_to_another_file_changes_no_address(tmp_path):
+    found, function = [], "def scale(): return 2\n"
+    for here, there in ((function, ""), ("from moved import scale\n", function)):
+        mine = "from harness.tasks.diffusion import score\n@score\ndef mine(state): return state.noise * scale()\n"
+        (tmp_path / "idea.py").write_text(here + mine)
+        (tmp_path / "moved.py").write_text(there)
+        found.append(addresses(tmp_path, plugins=["idea.py"], baseline={"score": "mine"}).keys())
+    assert found[0] == found[1]

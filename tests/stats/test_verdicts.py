@@ -142,6 +142,15 @@ def test_a_bound_is_beaten_only_by_more_than_its_slack(gap, slack, verdict):
     assert comparisons_table([scores], 0)["verdict"][0] == verdict
 
 
+@pytest.mark.parametrize(("items", "verdict"), [(24, "inconclusive"), (98, "inconclusive"), (99, "equivalent")])
+def test_passing_every_item_shows_equivalence_only_with_enough_items(items, verdict):
+    """The rule of three: no difference in N items still allows one of 3/N."""
+    scores = scores_of({"a": [1, 1, 1], "b": [1, 1, 1]}, items, margin=0.03)
+    (row,) = comparisons_table([replace(scores, items=dict.fromkeys(np.ndindex(2, 3), np.ones(items)))], 0).itertuples()
+    assert row.verdict == verdict
+    assert verdict == "equivalent" or ("takes 99" in row.reason and "held-out set is too small" in row.outlook)
+
+
 @pytest.mark.parametrize(("reducer", "repeats"), [("mean", 600), ("median", 150)])
 def test_the_se_covers_new_seeds_and_a_new_held_out_set(reducer, repeats):
     """Against the real scatter of the difference, when both are drawn again and again."""

@@ -41,7 +41,10 @@ class TextSettings(Settings):
     )
     train_size: int = training(1_024, "Texts that the editor learns from, at most.", ge=1, le=MAX_TEXTS)
     train_words: int = training(
-        24, "Those texts are cut to this many words. Occlusion's cost grows with its square.", ge=2, le=400
+        24,
+        "The editor's training texts are cut to this many words. Occlusion's cost grows with the square.",
+        ge=2,
+        le=400,
     )
     predictor: str | Path = training(
         PREDICTOR, "The classifier to explain: a Hugging Face name, `name@revision` or folder.", or_folder=True
@@ -51,7 +54,7 @@ class TextSettings(Settings):
         when=lambda data: not _tunes_predictor(data),
     )  # fmt: skip
     predictor_steps: int = training(0, "Steps of fine-tuning the predictor on `label`. 0 takes it as it is.", ge=0)
-    predictor_lr: float = training(1e-3, "Their peak learning rate.", when=_tunes_predictor, gt=0)
+    predictor_lr: float = training(1e-3, "The peak learning rate of that fine-tuning.", when=_tunes_predictor, gt=0)
 
     @model_validator(mode="after")
     def _has_labels(self) -> "TextSettings":
@@ -62,7 +65,7 @@ class TextSettings(Settings):
 
 class EditSettings(Settings):
     masker: str = training(
-        "gradient", "What ranks the words to mask, in training and in the search: `gradient`, `occlusion` or `random`.",
+        "gradient", "What ranks the words to mask, in training and in the search.",
         choices=masker,
     )  # fmt: skip
     editor: str | Path = training(
@@ -83,6 +86,6 @@ class EditSettings(Settings):
         3, "Texts that go on to the next round.", when=lambda arm: arm.rounds > 1, role="search", ge=1, le=64
     )
     most_masked: float = evaluation(0.55, "The upper end of the masked share.", gt=0, le=1)
-    top_k: int = evaluation(30, "A token is drawn from this many likeliest ones,", ge=1, le=10_000)
-    top_p: float = evaluation(0.95, "and of those, from the fewest that hold this probability.", gt=0, le=1)
+    top_k: int = evaluation(30, "A token is drawn from this many likeliest ones.", ge=1, le=10_000)
+    top_p: float = evaluation(0.95, "Of those, it is drawn from the fewest that hold this probability.", gt=0, le=1)
     fluency_model: str | Path = evaluation(EDITOR, "The untuned T5 that judges `fluency`.", or_folder=True)
