@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.errors import HarnessError, unknown
 from harness.tables import Row
 
-MAX_BYTES = 500_000_000
+MAX_BYTES, MAX_LINES = 500_000_000, 2_000_000
 _HEADING_ROWS, _TITLE_ROWS = 10, 3
 _PROBED_ROWS = 500
 
@@ -54,6 +54,8 @@ def read_columns(path: Path, headers: Collection[str]) -> Columns:
     if "\0" in text.rstrip("\0\n"):
         line = text.count("\n", 0, text.index("\0")) + 1
         raise HarnessError(f"{path.name}:{line}: a NUL character, so not plain text; save it as 'CSV UTF-8'")
+    if text.count("\n") > MAX_LINES:
+        raise HarnessError(f"{path.name}: more than the limit of {MAX_LINES:,} lines")
     if text.lstrip().startswith(('{"', "[{")):
         raise HarnessError(f"{path.name}: this is JSON; save it as a CSV or TSV table")
     rows = _rows(path, text.rstrip("\0\n"), headers)
@@ -64,10 +66,11 @@ def read_columns(path: Path, headers: Collection[str]) -> Columns:
         raise HarnessError(f"{path.name}: has no rows")
     width = len(header.cells) if header and _names(header, headers) else _width(body)
     for row in body:
-        if any(row.cells[width:]):
+        # Without a header, a short row may be a sentence without a comma, among others that were cut at theirs.
+        if any(row.cells[width:]) or (len(row.cells) < width and header is None):
             raise HarnessError(
-                f"{path.name}:{row.line}: {len(row.cells)} cells where other rows have {width}; put quotes around a "
-                "cell that holds the separator, or end the file's name in .txt if each line is one text"
+                f"{path.name}:{row.line}: {len(row.cells)} cell(s) where other rows have {width}; put quotes around "
+                "a cell that holds the separator, or end the file's name in .txt if each line is one text"
             )
     # A header that was pasted again, with a second file, is no record.
     body = [
@@ -117,11 +120,8 @@ def _split(text: str, separator: str, *, strict: bool) -> list[Row]:
                 raise csv.Error(number + 1) from None
             cells, taken = lines[number].split("\t"), 1
         # Many tab-separated files quote nothing. There, a text that opens with a quote must not swallow whole rows.
-        if (
-            separator == "\t"
-            and taken > 1
-            and all(line.count("\t") == tabs[0][0] for line in lines[number : number + 2])
-        ):
+        spanned = {line.count("\t") for line in lines[number : number + taken] if line.strip()}
+        if separator == "\t" and taken > 1 and spanned == {tabs[0][0]}:
             cells, taken = lines[number].split("\t"), 1
         if any(cells := [cell.strip() for cell in cells]):
             rows.append(Row(number + 1, cells))

@@ -66,7 +66,7 @@ def test_a_text_a_line_keeps_its_commas(tmp_path, name, text):
 
 def test_an_unclosed_quote_in_a_tab_file_swallows_no_row(tmp_path):
     texts = ['"it opens a quote', "this is between them", 'and this one ends in a quote"', *TEXTS[:20]]
-    records = read(tmp_path, "".join(f"{n}\t{text}\n" for n, text in enumerate(texts)), "t.tsv")
+    records = read(tmp_path, "".join(f"{n}\t{text}\n\n" for n, text in enumerate(texts)), "t.tsv")
     assert {record.text for record in records} == set(texts)
 
 
@@ -92,12 +92,16 @@ def test_copies_count_once_and_labels_have_one_spelling(tmp_path):
         (table(header=None), {"label": "label"}, "t.csv: has no header with 'label'"),
         (table(), {"label": "text"}, "cannot be both"),
         (table([(t, t) for t in TEXTS], ("question", "answer")), {}, "the columns 1, 2 could each hold the texts"),
-        (table() + "40,pos,one, two\n", {}, "t.csv:37: 4 cells where other rows have 3"),
+        (table() + "40,pos,one, two\n", {}, "t.csv:37: 4 cell.s. where other rows have 3"),
         (table() + '40,pos,"open\n41,neg,next\n', {}, "t.csv:37: a quote is not closed"),
-        ("text\n" + "\n".join(TEXTS[:30]), {}, "t.csv:2: 2 cells where"),
+        ("text\n" + "\n".join(TEXTS[:30]), {}, "t.csv:2: 2 cell.s. where other rows have 1"),
+        ("\n".join([*TEXTS[:30], "no comma"]).replace(";", ""), {}, "t.csv:31: 1 cell"),
         (table().encode("cp1252"), {}, "t.csv:34: not UTF-8"),
         (table().encode("utf-16-le"), {}, "not UTF-8|not plain text"),
         ('{"text": "a"}\n', {}, "this is JSON"),
+        ("".join(f"{n}_1,-0.{n},\n" for n in range(20)), {}, "no column holds words"),
+        (table([(n, label, "") for n, label, _ in ROWS]), {}, "the text column, 3, is empty"),
+        ("a\n" * 2_000_001, {}, "more than the limit of 2,000,000 lines"),
         ("", {}, "has no rows"),
         ("id,text\n", {}, "has no rows"),
     ],

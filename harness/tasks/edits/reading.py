@@ -9,7 +9,6 @@ import numpy as np
 
 from harness.errors import HarnessError, some
 from harness.tasks.columns import Columns, read_columns
-from harness.tasks.edits.settings import MAX_TEXTS
 from harness.tasks.edits.words import Text, tidy
 
 _USUAL_HEADERS = {"text", "texts", "sentence", "sentences", "review", "tweet", "content", "body", "comment", "message"}
@@ -27,8 +26,6 @@ def read_records(path: Path, column: str | None, label: str | None) -> tuple[lis
     """The records, and a sentence on what was read."""
     named = {name.casefold() for name in (column, label) if name and not name.isdecimal()}
     table = read_columns(path, _USUAL_HEADERS | named)
-    if len(table.rows) > MAX_TEXTS:
-        raise HarnessError(f"{path.name}: more than the limit of {MAX_TEXTS:,} rows")
     number = table.find(column) if column else _likeliest(table)
     if label and table.find(label) == number:
         raise HarnessError(f"{path.name}: column {number + 1} cannot be both the text and the label; set 'column'")
@@ -50,7 +47,7 @@ def read_records(path: Path, column: str | None, label: str | None) -> tuple[lis
 def _likeliest(table: Columns) -> int:
     """The column with a usual header, or else the one with by far the most words."""
     probe = table.rows[:: max(len(table.rows) // _PROBED_ROWS, 1)]
-    words = np.array([[(~Text(cell[:1_000]).punctuation).sum() for cell in row.cells] for row in probe]).mean(0)
+    words = np.array([[_lettered_words(cell) for cell in row.cells] for row in probe]).mean(0)
     for number in table.named({"text"}):
         if not any(table.cells(number)):
             raise HarnessError(f"{table.file}: the text column, {number + 1}, is empty")
@@ -62,6 +59,10 @@ def _likeliest(table: Columns) -> int:
         numbers = some(number + 1 for number in candidates)
         raise HarnessError(f"{table.file}: the columns {numbers} could each hold the texts; set 'column'")
     return candidates[0]
+
+
+def _lettered_words(cell: str) -> int:
+    return sum(word[0].isalpha() for word in Text(cell[:1_000]).words)
 
 
 def _one_spelling(labels: list[str]) -> list[str]:
