@@ -25,8 +25,8 @@ from harness.tasks.edits.editor import open_editor
 from harness.tasks.edits.scoring import load_scores
 from harness.tasks.edits.words import Text, masked_spans, ranking
 
-INPUTS = {"64 sentences": (64, 1), "6 paragraphs of 4 sentences": (6, 4)}
-STEPS = 20
+INPUTS = {"48 sentences": (48, 1), "4 paragraphs of 4 sentences": (4, 4)}
+STEPS = 12
 
 
 def baseline(folder):
