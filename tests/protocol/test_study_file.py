@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from harness import HarnessError
@@ -19,8 +21,12 @@ def test_the_default_study_has_56_arms_25_trainings_and_280_runs():
 @pytest.mark.parametrize(
     "path", [*ROOT.glob("workflow/studies/*.yaml"), *ROOT.glob("docs/examples/*.yaml")], ids=lambda p: p.name
 )
-def test_every_shipped_study_plans(path):
-    assert len(Plan(load_study(path)).runs()) > 1
+def test_every_shipped_study_plans(path, tmp_path):
+    """In a copy, where an empty file stands for the sentences that `make` would download."""
+    copy = shutil.copytree(path.parent, tmp_path / path.parent.relative_to(ROOT))
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "product-reviews.tsv").touch()
+    assert len(Plan(load_study(copy / path.name)).runs()) > 1
 
 
 def test_only_the_name_is_required(tmp_path):
