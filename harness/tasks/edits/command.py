@@ -1,11 +1,11 @@
 """`harness edit`, and the same from Python."""
 
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 from harness.contract import Component, Run
 from harness.contract.settings import name_or_folder
 from harness.errors import HarnessError, unknown
+from harness.report.numbers import count
 from harness.tasks.edits import settings
 from harness.tasks.edits.editing import outcomes_of, search_of
 from harness.tasks.edits.editor import open_editor
@@ -43,12 +43,9 @@ def edit(
 def _untuned(predictor: str | None, editor: str | None, masker: str, seed: int) -> Search:
     if masker not in settings.masker:
         raise HarnessError(unknown("masker", masker, settings.masker))
-    sources: list[str | Path] = [
-        name_or_folder(predictor or settings.PREDICTOR),
-        name_or_folder(editor or settings.EDITOR),
-    ]
+    classifier, t5 = name_or_folder(predictor or settings.PREDICTOR), name_or_folder(editor or settings.EDITOR)
     chosen = Component("masker", masker, settings.masker[masker])
-    return Search(open_predictor(sources[0]), open_editor(sources[1]), chosen, settings.EditSettings(), seed)
+    return Search(open_predictor(classifier), open_editor(t5), chosen, settings.EditSettings(), seed)
 
 
 def _lines(outcome: Outcome) -> Iterator[tuple[str, str]]:
@@ -60,5 +57,5 @@ def _lines(outcome: Outcome) -> Iterator[tuple[str, str]]:
         return
     marked = "".join(_MARKS[kind].format(stretch) for kind, stretch in outcome.changes)
     yield "Edit", outcome.edit
-    yield "Change", f"{marked}  ({outcome.distance} of {outcome.words} word{'s' * (outcome.words != 1)})"
+    yield "Change", f"{marked}  ({outcome.distance} of {count(outcome.words, 'word')})"
     yield "New prediction", f"{outcome.target} ({outcome.edit_probability:.1%})"
