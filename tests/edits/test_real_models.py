@@ -1,5 +1,6 @@
 """The default predictor and editor, from the Hugging Face hub or its cache: about 500 MB."""
 
+import json
 import re
 
 import pytest
@@ -32,6 +33,9 @@ def test_a_short_study_finds_edits_that_the_librarys_own_pipeline_sees_flipped(t
         *(outcome.target for outcome in outcomes),
     ]
     assert results.runs["minimality"][0] < 0.5 and 0.3 < results.runs["fluency"][0] < 3
+    revision = json.loads((results.folders["baseline", 0]["checkpoint"] / "history.json").read_text())["revision"]
+    assert re.fullmatch("[0-9a-f]{40}", revision)
+    assert f"/snapshots/{revision}/" in hf_hub_download(EDITOR, "config.json", local_files_only=True)
 
 
 def test_the_command_needs_no_study(tmp_path, classify):

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 import transformers
+from huggingface_hub import try_to_load_from_cache
 from huggingface_hub.utils import logging as hub_logging
 
 from harness.errors import HarnessError
@@ -40,9 +41,13 @@ def _load(role: str, source: str | Path, kind: Any, options: dict[str, Any], cac
     return model, tokenizer, found
 
 
-def revision_of(model: Any) -> str | None:
-    """The commit that a name stood for when it was loaded."""
-    return getattr(model.config, "_commit_hash", None)
+def revision_of(source: str | Path) -> str | None:
+    """The commit that a name stands for in the cache, once it has been loaded. A folder has none."""
+    if isinstance(source, Path):
+        return None
+    name, _, revision = source.partition("@")
+    found = try_to_load_from_cache(name, "config.json", revision=revision or None)
+    return Path(found).parent.name if isinstance(found, str) else None
 
 
 def shown(source: str | Path) -> str:

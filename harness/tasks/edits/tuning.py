@@ -37,13 +37,13 @@ def train(run: Run, out: Path) -> dict[str, Any]:
         sums, counts = editor.losses(clozes)
         return sums.sum() / counts.sum()
 
-    model = editor.model
+    model, revision = editor.model, revision_of(settings.editor)
     with adapted(model, settings.rank, run.seed) if settings.rank else nullcontext(model.requires_grad_()) as tuned:
         member = Member(tuned, settings.lr, weight_decay=0.0)
         losses = descend(run, member, loss_of, size=len(texts), batch_size=settings.batch_size, steps=settings.steps)
     weights = {name: weight.detach().to("cpu", copy=True) for name, weight in tuned.named_parameters()}
     save_file(weights, out / "editor.safetensors")
-    (out / "history.json").write_text(json.dumps({"losses": losses, "revision": revision_of(model)}))
+    (out / "history.json").write_text(json.dumps({"losses": losses, "revision": revision}))
     return {"device": device_name()}
 
 
