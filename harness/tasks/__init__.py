@@ -6,7 +6,9 @@ from importlib.metadata import Distribution
 from harness.contract import Registry, Task
 
 DEFAULT_TASK = "diffusion"
-TASKS: Registry[Task | str] = Registry("task", {name: f"harness.tasks.{name}:TASK" for name in ("diffusion", "edits")})
+TASKS: Registry[Task | str] = Registry(
+    "task", {name: f"harness.tasks.{name}:TASK" for name in ("diffusion", "edits", "designs")}
+)
 
 
 def find_task(name: str) -> Task:

@@ -15,12 +15,19 @@ from harness.tasks.streams import stream
 
 
 def descend(
-    run: Run, member: Member, loss_of: Callable[[np.ndarray, int], Tensor], *, size: int, batch_size: int, steps: int
+    run: Run,
+    member: Member,
+    loss_of: Callable[[np.ndarray, int], Tensor],
+    *,
+    size: int,
+    batch_size: int,
+    steps: int,
+    stack_of: Callable[[Member], Stack] = lambda member: Stack([member], "adamw"),
 ) -> list[float]:
-    """Train in place by AdamW on `loss_of(rows, step)`, over `size` rows. Returns each step's loss."""
+    """Train in place on `loss_of(rows, step)`, over `size` rows, by default with AdamW. Returns each step's loss."""
     kept = run.keeper.load()
     progress = from_bytes(kept, member) if kept else Progress(notes={"losses": []})
-    stack, losses = Stack([member], "adamw"), progress.notes["losses"]
+    stack, losses = stack_of(member), progress.notes["losses"]
     order = batches(run.seed, size, batch_size, progress.step)
     for step in range(progress.step + 1, steps + 1):
         loss = loss_of(next(order), step)
