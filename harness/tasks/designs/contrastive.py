@@ -17,7 +17,8 @@ def contrastive(belief: Belief) -> Tensor:
     shape = (settings.particles, *history.covered.shape)
     design, low, high = tensor(probe.random(draws)).requires_grad_(), tensor(probe.low), tensor(probe.high)
     adam = torch.optim.Adam([design], maximize=True)
-    rates = iter(np.geomspace(*settings.design_lr, settings.trajectories * settings.sample_steps).tolist())
+    first, last = settings.design_lr
+    rates = iter(np.geomspace(first, last, settings.trajectories * settings.sample_steps).tolist())
     for _ in range(settings.trajectories):
         z, rival_z = normal(draws, *shape), normal(draws, *shape)
         for t, after in flow.intervals(settings.sample_steps):

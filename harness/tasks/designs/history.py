@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-READABLE = 0.25
+from harness.tasks.designs.settings import READABLE
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import fold, layer_norm, linear, scaled_dot_product_attention, silu
+from torch.nn.functional import fold, layer_norm, scaled_dot_product_attention, silu
 
 from harness.tasks.designs.history import History
 from harness.tasks.designs.settings import HEAD, PATCH
@@ -47,7 +47,7 @@ class PixelDiT(nn.Module):
         for block in self.blocks:
             hidden = block(hidden, self.turns)
         windows, stem = self.out(_normed(hidden)).mT, self.patches
-        image = fold(windows, z.shape[1:], stem.kernel_size, padding=stem.padding, stride=PATCH)[:, 0]
+        image = fold(windows, z.shape[1:], stem.kernel_size, padding=stem.padding, stride=PATCH)[:, 0]  # type: ignore[arg-type]
         return known.y + (1 - known.covered) * (image + self.mean)
 
 

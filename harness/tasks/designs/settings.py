@@ -11,6 +11,8 @@ PATCH, HEAD = 4, 16
 SIDES = range(12, 65, PATCH)
 """SSIM's window needs 11 pixels."""
 MAX_PIXELS = 200_000_000
+READABLE = 0.25
+"""A pixel that measurements cover at least this much is known."""
 
 
 def code(address: str) -> str:
@@ -126,7 +128,7 @@ class DesignSettings(Settings):
         when=lambda arm: arm.placement == "exhaustive",
     )  # fmt: skip
     trajectories: int = evaluation(
-        4, "`contrastive`: passes from noise to samples for one design, with an update at each step.",
+        8, "`contrastive`: passes from noise to samples for one design, with an update at each step.",
         when=_is_contrastive, role="network calls", ge=1, le=1_000,
     )  # fmt: skip
     weights: Literal["pooled", "plain"] = evaluation(

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from harness.report.blocks import Block, Heading
+from harness.report.curves import training_losses
 from harness.report.results import Results
-from harness.tasks.edits.figures import gallery, learning, sizes
+from harness.tasks.edits.figures import gallery, sizes
 from harness.tasks.edits.outcomes import load_outcomes
 
 
@@ -17,7 +18,13 @@ def evidence(results: Results, baseline: str) -> Iterator[Block]:
             *sizes.on_common_texts(results, baseline),
             *sizes.without_an_edit(outcomes),
         ],
-        "Learning": learning.curves(results, baseline),
+        "Learning": training_losses(
+            results,
+            baseline,
+            "masker",
+            "nats/token",
+            "Maskers hide different words, so their levels cannot be compared.",
+        ),
     }
     for title, part in sections.items():
         if blocks := list(part):

@@ -1,9 +1,10 @@
 """What became of each input, as it is stored: one JSON object a line. Reading it needs no model."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 FILE = "edits.jsonl"
 
@@ -27,6 +28,10 @@ class Outcome:
     @property
     def minimality(self) -> float:
         return float("nan") if self.distance is None else self.distance / self.words
+
+
+Outcomes = Mapping[tuple[str, Any], list[Outcome]]
+"""By arm and seed."""
 
 
 def to_lines(outcomes: Iterable[Outcome]) -> bytes:

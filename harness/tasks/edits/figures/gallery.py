@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from harness.report.blocks import Block, Cell, Fold, Table, added, clean, name, removed
+from harness.report.curves import nearest_first
 from harness.report.numbers import count
 from harness.report.results import Results
-from harness.tasks.edits.figures.arms import Outcomes, masker_of, nearest_first
-from harness.tasks.edits.outcomes import Outcome
+from harness.tasks.edits.outcomes import Outcome, Outcomes
 
 _OPEN_ROWS, _MOST_ROWS, _MOST_MASKERS, _MOST_CHARACTERS = 6, 128, 4, 600
 _MARKS = {"kept": clean, "removed": lambda text: removed(text) + " ", "added": added}
@@ -15,11 +15,11 @@ _MARKS = {"kept": clean, "removed": lambda text: removed(text) + " ", "added": a
 def gallery(results: Results, baseline: str, outcomes: Outcomes) -> Iterator[Block]:
     of_masker: dict[str, str] = {}
     for arm in nearest_first(results, baseline):
-        of_masker.setdefault(masker_of(results, arm), arm)
+        of_masker.setdefault(results.circumstances[arm].settings["masker"], arm)
     arms = list(of_masker.values())[:_MOST_MASKERS]
     seed = max(results.layout.seeds, key=lambda seed: sum((arm, seed) in outcomes for arm in arms))
     arms = [arm for arm in arms if (arm, seed) in outcomes]
-    header = [Cell("Original"), *(Cell(clean(masker_of(results, arm)), aside=clean(arm)) for arm in arms)]
+    header = [Cell("Original"), *(Cell(clean(key), aside=clean(arm)) for key, arm in of_masker.items() if arm in arms)]
     by_text = list(zip(*(outcomes[arm, seed] for arm in arms), strict=True))[:_MOST_ROWS]
     rows = [[_original(each[0]), *map(_edit, each)] for each in by_text]
     caption = (

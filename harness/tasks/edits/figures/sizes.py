@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from harness.report.blocks import Block, Cell, Table, Text, name
-from harness.report.figures import canvas, finish, label
+from harness.report.curves import BAND, banded, colours, left_out, titled
+from harness.report.figures import canvas, finish
 from harness.report.numbers import DASH, number, p_value, rounded, with_se
 from harness.report.results import Results
 from harness.stats.gaps import Gaps
 from harness.stats.scores import Scores
 from harness.stats.verdicts import holm
-from harness.tasks.edits.figures.arms import MOST_CURVES, Outcomes, colours, titled
+from harness.tasks.edits.outcomes import Outcomes
 
 
 def flips_by_size(results: Results, baseline: str, outcomes: Outcomes) -> Iterator[Block]:
@@ -26,20 +27,17 @@ def flips_by_size(results: Results, baseline: str, outcomes: Outcomes) -> Iterat
         for panel, measure in ((relative, "minimality"), (absolute, "distance")):
             sizes = np.array([[getattr(outcome, measure) for outcome in run] for run in runs], dtype=float)
             shares = (sizes[:, :, None] <= limits[panel] + 1e-9).mean(1)
-            panel.fill_between(limits[panel], shares.min(0), shares.max(0), color=colour, alpha=0.18, linewidth=0)
             look = {"marker": "." if panel is absolute else "", "linestyle": "-" if is_tuned else "--"}
-            panel.plot(limits[panel], shares.mean(0), color=colour, label=f" {label(titled(results, arm), 36)}", **look)
+            banded(panel, limits[panel], shares, colour, titled(results, arm, "masker"), **look)
     relative.set(
         xlabel="Edit size at most, as a share of the text's words", ylabel="Share of texts flipped", ylim=(0, 1.02)
     )
     absolute.set(xlabel="Edit size at most, in words")
     relative.legend(loc="lower right")
     caption = (
-        "Flip rate against edit size, over all held-out texts: the mean over seeds, in a band from the lowest seed to "
-        "the highest. Higher is better; an untuned editor is dashed."
+        f"Flip rate against edit size, over all held-out texts: {BAND}. Higher is better; an untuned editor is dashed."
     )
-    arms = len({arm for arm, _ in outcomes})
-    yield finish(figure, "flips-by-size", caption + f" These are {MOST_CURVES} of {arms} arms." * (arms > MOST_CURVES))
+    yield finish(figure, "flips-by-size", caption + left_out(results))
 
 
 def on_common_texts(results: Results, baseline: str) -> Iterator[Block]:

@@ -1,0 +1,1 @@
+"""The task's figures and tables. They read stored files, and need no model."""
