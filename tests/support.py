@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from harness.contract import Component, Run
+from harness.contract import Component, Keeper, Run
 from harness.contract.settings import knobs
 from harness.jobs.compute import compute, environment_of
 from harness.jobs.pending import all_nodes, is_stored
@@ -23,7 +23,7 @@ from harness.protocol.plan import Plan
 from harness.protocol.snapshot import snapshot
 from harness.protocol.study import load_study
 from harness.report.collect import collect
-from harness.store.resume import FileKeeper
+from harness.store.resume import FileKeeper, Stopped
 from harness.store.store import Store
 from harness.tasks.diffusion.settings import DiffusionSettings
 
@@ -94,6 +94,20 @@ def run_here(path):
     store.save()
     store.keep_plan(resolved := snapshot(plan))
     return collect(resolved, store)
+
+
+class StopsEvery(Keeper):
+    def __init__(self, calls):
+        self.calls, self.count, self.state = calls, 0, None
+
+    def load(self):
+        return self.state
+
+    def keep(self, state, now=False):
+        self.count += 1
+        if self.count % self.calls == 0:
+            self.state = state()
+            raise Stopped
 
 
 def arm_run(seed=0, **changes):

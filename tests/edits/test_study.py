@@ -34,7 +34,7 @@ from harness.tasks.edits.tuning import tuned_editor
 from harness.tasks.edits.words import Text
 from tests import support
 from tests.edits import toys
-from tests.support import EXAMPLES, due, run_here, table, work_of, write_study
+from tests.support import EXAMPLES, StopsEvery, due, run_here, table, work_of, write_study
 
 ARM = {"editor": "models/editor", "fluency_model": "models/editor", "steps": 5, "lr": 0.02, "rank": 4, "samples": 4}
 
@@ -154,20 +154,6 @@ def test_a_run_waits_for_its_own_maskers_scores_alone(tmp_path, models):
     for pack in (pack for pack in packs.values() if pack.kind == "runs"):
         (earlier,) = (packs[name] for name in pack.after if name.startswith("derived"))
         assert {plan.run(*run).derived for run in pack.runs} == set(earlier.nodes(plan))
-
-
-class StopsEvery(Keeper):
-    def __init__(self, calls):
-        self.calls, self.count, self.state = calls, 0, None
-
-    def load(self):
-        return self.state
-
-    def keep(self, state, now=False):
-        self.count += 1
-        if self.count % self.calls == 0:
-            self.state = state()
-            raise Stopped
 
 
 @pytest.mark.parametrize("rank", [4, 0])

@@ -42,3 +42,10 @@ def test_a_released_edits_store_opens_without_its_models_or_texts(tmp_path, rele
     assert study.folders().keys() == {"data", "derived", "checkpoint", "samples"}
     assert (report / "figures" / "flips-by-size.png").exists()
     assert (report / "tables" / "gallery.tex").exists()
+
+
+@pytest.mark.parametrize("released", sorted(STORES.glob("format-?-designs")), ids=lambda path: path.name)
+def test_a_released_designs_store_opens_without_its_images(tmp_path, released):
+    study, report = opened(released, tmp_path)
+    assert study.folders().keys() == {"data", "checkpoint", "samples"}
+    assert all((report / "figures" / f"{name}.png").exists() for name in ("recovery", "strips-1", "learning"))

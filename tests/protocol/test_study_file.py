@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -22,10 +23,11 @@ def test_the_default_study_has_56_arms_25_trainings_and_280_runs():
     "path", [*ROOT.glob("workflow/studies/*.yaml"), *ROOT.glob("docs/examples/*.yaml")], ids=lambda p: p.name
 )
 def test_every_shipped_study_plans(path, tmp_path):
-    """In a copy, where an empty file stands for the sentences that `make` would download."""
+    """In a copy, where empty files stand for the downloads."""
     copy = shutil.copytree(path.parent, tmp_path / path.parent.relative_to(ROOT))
     (tmp_path / "data").mkdir()
-    (tmp_path / "data" / "product-reviews.tsv").touch()
+    for name in re.findall(r"\.\./data/([\w.-]+)", path.read_text()):
+        (tmp_path / "data" / name).touch()
     assert len(Plan(load_study(copy / path.name)).runs()) > 1
 
 

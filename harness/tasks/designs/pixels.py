@@ -9,6 +9,7 @@ from harness.tasks.designs.settings import PATCH, SIDES
 
 Range = tuple[float, float]
 _ROUNDING = 1e-5
+_ADVICE = "; set 'range: [black, white]'"
 
 
 def grey_levels(array: np.ndarray, source: str, given: Range | None) -> tuple[np.ndarray, Range]:
@@ -17,13 +18,13 @@ def grey_levels(array: np.ndarray, source: str, given: Range | None) -> tuple[np
     lows, highs = (ends(axis=(1, 2)).astype(float) for ends in (images.min, images.max))
     if len(broken := np.flatnonzero(~(np.isfinite(lows) & np.isfinite(highs)))):
         raise HarnessError(f"{source}: image {broken[0] + 1:,} holds NaN or infinity")
-    black, white = given or _suggested(lows.min(), highs.max(), source)
+    black, white = given or _suggested(lows, highs, source)
     slack = _ROUNDING * abs(white - black)
     if len(outside := np.flatnonzero((lows < min(black, white) - slack) | (highs > max(black, white) + slack))):
         first = outside[0]
         raise HarnessError(
             f"{source}: image {first + 1:,} has values from {lows[first]:g} to {highs[first]:g}, outside the range "
-            f"{black:g} to {white:g}" + "; set 'range: [black, white]'" * (given is None)
+            f"{black:g} to {white:g}" + _ADVICE * (given is None)
         )
     parts = [np.rint((part.astype(float) - black) * (255 / (white - black))).astype(np.uint8) for part in _cut(images)]
     return np.concatenate(parts), (black, white)
@@ -48,13 +49,18 @@ def _upright(array: np.ndarray, source: str) -> np.ndarray:
     return array
 
 
-def _suggested(low: float, high: float, source: str) -> Range:
-    """A usual range, if the values use over half of it. Standardised or dim images would otherwise pass as dark."""
+def _suggested(lows: np.ndarray, highs: np.ndarray, source: str) -> Range:
+    """A usual range, if the values fill most of it. Standardised or dim images would otherwise pass as dark ones."""
+    low, high = lows.min(), highs.max()
     black, white = (0, 255) if high > 127 else (-1, 1) if low < -0.5 else (0, 1)
-    if white == 1 and not (black + white) / 2 < high <= 1 + _ROUNDING:
+    if white == 1 and not 0.5 < high <= 1 + _ROUNDING:
         raise HarnessError(
-            f"{source}: its values run from {low:g} to {high:g}, which is none of 0 to 1, −1 to 1 and 0 to 255; "
-            "set 'range: [black, white]'"
+            f"{source}: its values run from {low:g} to {high:g}, which is none of 0 to 1, −1 to 1 and 0 to 255{_ADVICE}"
+        )
+    if white == 255 and (faint := np.sum((highs > 0) & (highs <= 1))) > len(highs) / 100 and high <= 255:
+        raise HarnessError(
+            f"{source}: {faint:,} of its {len(highs):,} images have no value above 1, but image {highs.argmax() + 1:,} "
+            f"goes up to {high:g}; put them on one scale, or{_ADVICE[1:]}"
         )
     return black, white
 

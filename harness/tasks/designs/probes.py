@@ -10,6 +10,7 @@ from torch import Tensor
 
 from harness.contract import Run
 from harness.errors import HarnessError
+from harness.tasks.designs.tensors import tensor
 
 _EDGE = 0.1
 _NEGLIGIBLE = 1e-6
@@ -64,7 +65,7 @@ def probe_of(run: Run, shape: tuple[int, int]) -> Probe:
         raise component.fault(f"returned a {type(probe).__name__}, not a Probe")
     if len(probe.low) != len(probe.high) or not np.less_equal(probe.low, probe.high).all():
         raise component.fault(f"has the bounds {probe.low} to {probe.high}, which no design lies between")
-    masks = probe.mask(torch.tensor(probe.random(np.random.default_rng(0), 7), dtype=torch.float32))
+    masks = probe.mask(tensor(probe.random(np.random.default_rng(0), 7)))
     if (found := tuple(masks.shape)) != (7, *shape):
         raise component.fault(f"gave masks of shape {found}, not (designs, height, width) = {(7, *shape)}")
     if masks.dtype != torch.float32 or not ((masks >= 0) & (masks <= 1)).all():

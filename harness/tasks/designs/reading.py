@@ -4,9 +4,8 @@ import gzip
 import math
 import struct
 import zipfile
-import zlib
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -20,19 +19,19 @@ _KEYS = {"train": "array", "test": "test_array"}
 
 def read_array(path: Path, name: str | None, split: str) -> tuple[np.ndarray, str]:
     """The array, and how to refer to it in a message. `split` is train or test."""
-    try:
-        with path.open("rb") as file:
-            start = file.read(2)
-            file.seek(0)
+    with path.open("rb") as file:
+        start = file.peek(2)[:2]
+        try:
             if start == b"PK":
                 return _from_npz(zipfile.ZipFile(file), path.name, name, split)
             if name:
                 raise HarnessError(f"{path.name}: not an .npz file, so it has no array {name!r}")
-            return _array(gzip.open(file) if start == b"\x1f\x8b" else file, path.name), path.name  # type: ignore[arg-type]
-    except HarnessError:
-        raise
-    except (EOFError, ValueError, gzip.BadGzipFile, struct.error, zipfile.BadZipFile, zlib.error) as error:
-        raise HarnessError(f"{path.name}: damaged or cut short ({error})") from None
+            return _array(gzip.open(file) if start == b"\x1f\x8b" else file, path.name), path.name
+        except (HarnessError, MemoryError):
+            raise
+        except Exception as error:
+            # zipfile, gzip and numpy have a dozen kinds of exception between them for a bad byte.
+            raise HarnessError(f"{path.name}: damaged or cut short ({' '.join(str(error).split())[:80]})") from None
 
 
 def _from_npz(archive: zipfile.ZipFile, file: str, name: str | None, split: str) -> tuple[np.ndarray, str]:
@@ -57,7 +56,7 @@ def _likeliest(shapes: dict[str, tuple[int, ...]], file: str, split: str) -> str
     return pictures[0]
 
 
-def _array(stream: IO[bytes], source: str) -> np.ndarray:
+def _array(stream: Any, source: str) -> np.ndarray:
     shape, by_columns, kind = _header(stream, source)
     if kind.kind not in "biuf":
         raise HarnessError(f"{source}: holds {'Python objects' if kind.hasobject else kind}, not real numbers")
@@ -66,14 +65,14 @@ def _array(stream: IO[bytes], source: str) -> np.ndarray:
     values = np.empty(size, kind)
     # In pieces, as a decompressor would otherwise hold a second copy.
     for piece in np.split(values.view(np.uint8), range(2**24, values.nbytes, 2**24)):
-        if stream.readinto(piece) < len(piece):  # type: ignore[attr-defined]
+        if stream.readinto(piece) < len(piece):
             raise HarnessError(f"{source}: cut short; its header promises the shape {shape}")
     if stream.read(1):
         raise HarnessError(f"{source}: longer than its header's shape, {shape}")
     return values.reshape(shape, order="F" if by_columns else "C")
 
 
-def _header(stream: IO[bytes], source: str) -> tuple[tuple[int, ...], bool, np.dtype]:
+def _header(stream: Any, source: str) -> tuple[tuple[int, ...], bool, np.dtype]:
     start = stream.read(4)
     if start == npy.MAGIC_PREFIX[:4]:
         stream.seek(0)
