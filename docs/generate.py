@@ -47,11 +47,12 @@ def keys_table(model, properties, stage=None):
 
 
 def metrics_table(task):
-    best = {"min": "lowest", "max": "highest", "target": "as real sequences"}
+    best = {"min": "lowest", "max": "highest"}
     rows = ["| Metric | Best | Unit | Margin | Meaning |", "|---|---|---|---|---|"]
     for name, metric in task.metrics.items():
-        meaning = metric.meaning + " `promoter` only." * bool(metric.step.when)
-        rows.append(f"| `{name}` | {best[metric.best]} | {metric.unit} | {metric.margin or ''} | {meaning} |")
+        aim = f"as {next(iter(metric.references))}" if metric.best == "target" else best[metric.best]
+        meaning = metric.meaning + " `promoter` only." * bool(metric.step.when and task.name == "diffusion")
+        rows.append(f"| `{name}` | {aim} | {metric.unit} | {metric.margin or ''} | {meaning} |")
     return "\n".join(rows)
 
 
