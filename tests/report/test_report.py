@@ -145,6 +145,14 @@ def test_the_sentences_agree_with_the_tables(tmp_path, direction, best, worst):
     assert rows["outlook"]["noisy"] in said
 
 
+@pytest.mark.parametrize(("gap", "slight"), [(0.95, True), (1.05, False)])
+def test_the_answer_says_when_a_win_is_smaller_than_the_margin(tmp_path, gap, slight):
+    runs = frame({"base": 5 + 10 * NOISE[0], "near": 5 - gap + 10 * (NOISE[1] - NOISE[1].mean() + NOISE[0].mean())})
+    analysis = analyse(results_from(tmp_path, runs, {"loss": "min"}, margins={"loss": 1.0}), "base")
+    text = " ".join(plain(block.text) for block in answer(analysis))
+    assert "One arm wins" in text and ("near wins by less than the margin of ±1." in text) == slight
+
+
 def test_the_answer_states_a_gap_that_bic_overrules_and_a_missing_run(tmp_path):
     runs = frame({"base": 5 + NOISE[0], "big": 4 + NOISE[1]}, parameters={"base": 10, "big": 10_000}).drop(6)
     blocks = answer(analyse(results_from(tmp_path, runs, {"loss": "min"}, likelihood="loss", items=100), "base"))

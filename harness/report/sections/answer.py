@@ -76,8 +76,10 @@ def _sentences(analysis: Analysis, scores: Scores) -> Iterator[str]:
         yield strong(f"No verdict is possible with fewer than {FEWEST_SEEDS} seeds.")
         return
     by_size = rows.loc[rows["diff"].abs().sort_values(ascending=False, kind="stable").index]
-    yield _decided(analysis, by_size[by_size["verdict"] == "win"], "win", "best")
-    yield _decided(analysis, by_size[by_size["verdict"] == "loss"], "lose", "worst")
+    for word, verb, extreme in (("win", "win", "best"), ("loss", "lose", "worst")):
+        yield _decided(analysis, decided := by_size[by_size["verdict"] == word], verb, extreme)
+        if len(slight := decided[decided["diff"].abs() < (margin := scores.spec.margin or 0)]):
+            yield f"But {_subject(slight, f'{verb}s', verb)} by less than the margin of ±{margin:g}."
     if len(same := rows[rows["verdict"] == "equivalent"]):
         yield f"{_subject(same, 'is', 'are')} equivalent to it, within ±{scores.spec.margin:g}."
     undecided = by_size[by_size["verdict"] == "inconclusive"]
