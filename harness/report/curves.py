@@ -63,7 +63,7 @@ def training_losses(
             continue
         drawn.update(folders)
         losses = pd.DataFrame([json.loads((folder / "history.json").read_text())["losses"] for folder in folders]).T
-        smooth = losses.rolling(max(len(losses) // 10, 1), center=True, min_periods=1).mean()
+        smooth = losses.rolling(max(len(losses) // 10, 1), center=True).mean().dropna()
         smooth = smooth.iloc[:: max(len(smooth) // 500, 1)]
         banded(panel, smooth.index + 1, smooth.T.to_numpy(), colour, titled(results, arm, setting))
     if drawn:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from harness.report.blocks import Block, Cell, Row, Table, clean, name
+from harness.report.blocks import Block, Row, Table, name
 from harness.report.curves import BAND, banded, colours, left_out, titled
 from harness.report.figures import canvas, finish
 from harness.report.numbers import DASH, number, rounded
@@ -15,10 +16,10 @@ from harness.report.results import Results
 from harness.tasks.designs.trials import load_field
 
 PUBLISHED = {
-    "CoDiff's repository, optimised": ((0.404, 0.620, 0.727, 0.871, 0.919, 0.955), 0.943),
-    "CoDiff's repository, random": ((0.243, 0.433, 0.530, 0.687, 0.748, 0.793), np.nan),
-    "CoDiff's paper, optimised": ((0.227, 0.338, 0.528, 0.673, 0.789, 0.826), np.nan),
-    "CoDiff's paper, random": ((0.168, 0.275, 0.350, 0.391, 0.421, 0.463), np.nan),
+    "CoDiff's repository, optimised": (0.404, 0.620, 0.727, 0.871, 0.919, 0.955, 0.943),
+    "CoDiff's repository, random": (0.243, 0.433, 0.530, 0.687, 0.748, 0.793, np.nan),
+    "CoDiff's paper, optimised": (0.227, 0.338, 0.528, 0.673, 0.789, 0.826, np.nan),
+    "CoDiff's paper, random": (0.168, 0.275, 0.350, 0.391, 0.421, 0.463, np.nan),
 }
 """Held-out digits after each measurement, and training digits after the last, from that repository's README."""
 
@@ -45,9 +46,10 @@ def shown_steps(measurements: int, most: int) -> list[int]:
 def _curves(results: Results, baseline: str, medians: Medians) -> Block:
     figure = canvas(3.4)
     even, stretched = figure.subplots(1, 2)
-    for arm, colour in colours(results, baseline).items():
+    for (arm, colour), marker in zip(colours(results, baseline).items(), cycle("os^DvPX")):
         steps, title = np.arange(medians[arm].shape[1]) + 1, titled(results, arm, "placement")
-        look = {"marker": ".", "linestyle": "-" if results.circumstances[arm].settings["prior"] == "network" else "--"}
+        is_learned = results.circumstances[arm].settings["prior"] == "network"
+        look = {"marker": marker, "markersize": 3, "linestyle": "-" if is_learned else "--"}
         banded(even, steps, medians[arm], colour, title, **look)
         banded(stretched, steps, 1 - medians[arm].clip(max=_CLOSEST), colour, title, **look)
     even.set(xlabel="Measurements", ylabel="SSIM of a posterior sample", ylim=(0, 1.02))
@@ -66,31 +68,29 @@ def _curves(results: Results, baseline: str, medians: Medians) -> Block:
 
 def _table(results: Results, medians: Medians) -> Block:
     steps = shown_steps(max(seeds.shape[1] for seeds in medians.values()), _MOST_COLUMNS)
-    trained = results.scores.get("ssim_train")
-    rows: list[Row] = []
+    trained, rows, errors = results.scores.get("ssim_train"), {}, []
     for arm, seeds in medians.items():
-        cells = [_cell(seeds[:, step] if step < seeds.shape[1] else []) for step in steps]
-        title = Cell(name(arm), aside=clean(titled(results, arm, "placement").removeprefix(arm).strip(" ()")))
-        rows.append([title, *cells, _cell(trained.values[results.arm(arm)] if trained else [])])
+        held_out = pd.DataFrame(seeds).reindex(columns=steps)
+        training = pd.Series(trained.values[results.arm(arm)] if trained else [], dtype=float)
+        rows[name(titled(results, arm, "placement"))] = [*held_out.mean(), training.mean()]
+        errors += [*held_out.sem(), training.sem()]
     caption = (
-        "The median SSIM of a posterior sample after each measurement, as the mean over seeds with its SE. The last "
-        "column is that of training images after the last measurement."
+        "The median SSIM of a posterior sample after each measurement, as the mean over seeds. The last column is that "
+        "of training images after the last measurement."
     )
+    if (largest := pd.Series(errors).max()) > 1e-9:
+        caption += f" The largest SE over seeds is {rounded(largest, largest)}."
     if _is_the_sources_problem(results):
-        for title_, (held_out, training) in PUBLISHED.items():
-            values = [*(held_out[step] if step < len(held_out) else np.nan for step in steps), training]
-            rows.append([Cell(title_, aside="published"), *(_cell([value]) for value in values)])
+        rows |= {title: [*pd.Series(row[:-1]).reindex(steps), row[-1]] for title, row in PUBLISHED.items()}
         caption += (
-            " The published rows are on MNIST, with other networks; the repository's are medians of 20 digits. They "
-            "give the scale, and are not arms of this study."
+            " CoDiff's rows are published values on MNIST, with other networks; its repository's are medians of 20 "
+            "digits. They give the scale, and are not arms of this study."
         )
-    return Table("recovery", caption, ["Arm", *(f"After {step + 1}" for step in steps), "Training"], rows)
-
-
-def _cell(by_seed: object) -> Cell:
-    values = pd.Series(by_seed, dtype=float)
-    mean, se = values.mean(), values.sem()
-    return number(DASH if np.isnan(mean) else f"{mean:.3f}", mean, f"± {rounded(se, se)}" if se > 1e-9 else "")
+    cells: list[Row] = [
+        [title, *(number(DASH if np.isnan(value) else f"{value:.3f}", value) for value in row)]
+        for title, row in rows.items()
+    ]
+    return Table("recovery", caption, ["Arm", *(f"After {step + 1}" for step in steps), "Training"], cells)
 
 
 def _is_the_sources_problem(results: Results) -> bool:
