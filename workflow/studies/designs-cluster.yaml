@@ -16,7 +16,7 @@ baseline:
   overlap: 0
   steps: 100000
   batch_size: 256
-  lr: 1e-3
+  lr: 0.001
   particles: 150
   trajectories: 30
 grid:
