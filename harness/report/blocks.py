@@ -6,7 +6,7 @@ keeps out of users' text, and every format escapes all that lies between them.
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 _NAME, _STRONG, _END, _ADDED, _REMOVED = "\x01", "\x02", "\x03", "\x04", "\x05"
@@ -116,6 +116,13 @@ class Fold:
 
 
 Block = Heading | Text | Verbatim | Table | Figure | Fold
+
+
+def headed(sections: Mapping[str, Iterable[Block]]) -> Iterator[Block]:
+    """Each section that has any blocks, under its title."""
+    for title, part in sections.items():
+        if blocks := list(part):
+            yield from [Heading(title, 3), *blocks]
 
 
 def flatten(blocks: Sequence[Block]) -> Iterator[Block]:

@@ -32,6 +32,11 @@ def colours(results: Results, baseline: str) -> dict[str, Any]:
     return dict(zip(nearest_first(results, baseline), PALETTE, strict=False))
 
 
+def fullest_seed(results: Results, arms: list[str]) -> Any:
+    """The first seed at which the most of these arms have a run."""
+    return max(results.layout.seeds, key=lambda seed: sum((arm, seed) in results.folders for arm in arms))
+
+
 def left_out(results: Results) -> str:
     """A sentence for the caption, if there are more arms than colours."""
     arms = len({arm for arm, _ in results.folders})
@@ -50,9 +55,7 @@ def banded(panel: Axes, x: Any, by_seed: np.ndarray, colour: Any, title: str, **
     panel.plot(x, by_seed.mean(0), color=colour, label=f" {label(title, 36)}", **look)
 
 
-def training_losses(
-    results: Results, baseline: str, setting: str, unit: str, note: str, **axes: Any
-) -> Iterator[Block]:
+def training_losses(results: Results, baseline: str, setting: str, unit: str, note: str) -> Iterator[Block]:
     """From the `losses` in each checkpoint's history.json. Arms that share their checkpoints share a curve."""
     figure = canvas(2.6)
     drawn: set[Path] = set()
@@ -67,6 +70,6 @@ def training_losses(
         smooth = smooth.iloc[:: max(len(smooth) // 500, 1)]
         banded(panel, smooth.index + 1, smooth.T.to_numpy(), colour, titled(results, arm, setting))
     if drawn:
-        panel.set(xlabel="Training step", ylabel=unit, **axes)
+        panel.set(xlabel="Training step", ylabel=unit)
         panel.legend(loc="upper right")
         yield finish(figure, "learning", f"The training loss, smoothed over a tenth of the steps: {BAND}. {note}")

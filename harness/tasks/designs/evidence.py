@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.report.blocks import Block, Heading
+from harness.report.blocks import Block, headed
 from harness.report.curves import training_losses
 from harness.report.results import Results
 from harness.tasks.designs.figures import controls, recovery, strips
@@ -17,6 +17,4 @@ def evidence(results: Results, baseline: str) -> Iterator[Block]:
             results, baseline, "prior", "Squared error of the velocity", "Placements share their network."
         ),
     }
-    for title, part in sections.items():
-        if blocks := list(part):
-            yield from [Heading(title, 3), *blocks]
+    yield from headed(sections)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.report.blocks import Block, Heading
+from harness.report.blocks import Block, headed
 from harness.report.curves import training_losses
 from harness.report.results import Results
 from harness.tasks.edits.figures import gallery, sizes
@@ -26,6 +26,4 @@ def evidence(results: Results, baseline: str) -> Iterator[Block]:
             "Maskers hide different words, so their levels cannot be compared.",
         ),
     }
-    for title, part in sections.items():
-        if blocks := list(part):
-            yield from [Heading(title, 3), *blocks]
+    yield from headed(sections)

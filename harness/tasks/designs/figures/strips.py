@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from harness.report.blocks import Block, Fold
-from harness.report.curves import colours, left_out, titled
+from harness.report.curves import colours, fullest_seed, left_out, titled
 from harness.report.figures import INK, canvas, finish, label
 from harness.report.results import Results
 from harness.tasks.designs.figures.recovery import shown_steps
@@ -24,7 +24,7 @@ _ACROSS, _DOWN = 1.06, 1.36
 def strips(results: Results, baseline: str) -> Iterator[Block]:
     if not (arms := list(colours(results, baseline))):
         return
-    seed = max(results.layout.seeds, key=lambda seed: sum((arm, seed) in results.folders for arm in arms))
+    seed = fullest_seed(results, arms)
     runs = {arm: results.folders[arm, seed] for arm in arms if (arm, seed) in results.folders}
     truths = load_images(next(iter(runs.values()))["data"], "test")[: _FIGURES * _SIDE_BY_SIDE]
     fields = [

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.report.blocks import Block, Cell, Fold, Table, added, clean, name, removed
-from harness.report.curves import nearest_first
+from harness.report.curves import fullest_seed, nearest_first
 from harness.report.numbers import count
 from harness.report.results import Results
 from harness.tasks.edits.outcomes import Outcome, Outcomes
@@ -17,7 +17,7 @@ def gallery(results: Results, baseline: str, outcomes: Outcomes) -> Iterator[Blo
     for arm in nearest_first(results, baseline):
         of_masker.setdefault(results.circumstances[arm].settings["masker"], arm)
     arms = list(of_masker.values())[:_MOST_MASKERS]
-    seed = max(results.layout.seeds, key=lambda seed: sum((arm, seed) in outcomes for arm in arms))
+    seed = fullest_seed(results, arms)
     arms = [arm for arm in arms if (arm, seed) in outcomes]
     header = [Cell("Original"), *(Cell(clean(key), aside=clean(arm)) for key, arm in of_masker.items() if arm in arms)]
     by_text = list(zip(*(outcomes[arm, seed] for arm in arms), strict=True))[:_MOST_ROWS]
