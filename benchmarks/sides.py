@@ -20,7 +20,7 @@ from harness.store.store import Store
 from harness.tasks.diffusion import stacking
 from harness.tasks.diffusion.checkpoints import restore
 from harness.tasks.diffusion.data.dataset import load_dataset
-from harness.tasks.diffusion.fitting import fit
+from harness.tasks.diffusion.fitting import fit_denoisers
 from harness.tasks.diffusion.likelihood import sampler_nll
 from harness.tasks.diffusion.model_metrics import best, perfect, val_nelbo
 from harness.tasks.diffusion.networks.conv import Conv
@@ -51,7 +51,7 @@ def learning(folder, ours):
             if ours:
                 run.settings.steps = steps
                 training = begin(replace(run, seed=seed))
-                network, seconds = training.member.network, clock(fit, [training])
+                network, seconds = training.member.network, clock(fit_denoisers, [training])
             else:
                 torch.manual_seed(seed)
                 network, splits = plain.Network(4, data.length), map(tokens_of, (data.train, data.validation))

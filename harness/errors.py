@@ -4,7 +4,8 @@ import errno
 import io
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 DISK_FULL = "the disk is full; nothing stored was harmed, so free some space and run the same command again"
@@ -12,6 +13,15 @@ DISK_FULL = "the disk is full; nothing stored was harmed, so free some space and
 
 class HarnessError(ValueError):
     """A fault that the user can mend. The message is one line: the file, the place and the cause."""
+
+
+@contextmanager
+def in_file(path: object) -> Iterator[None]:
+    """Put the file's name before the message of an error that knows only the line."""
+    try:
+        yield
+    except HarnessError as error:
+        raise HarnessError(f"{path}: {error}") from None
 
 
 def unknown(what: str, word: str, known: Iterable[str]) -> str:

@@ -6,13 +6,14 @@ from typing import Any
 
 import pandas as pd
 
+from harness.contract import Task
 from harness.contract.components import load as load_code
 from harness.errors import HarnessError
 from harness.jobs.trained import trained_run
 from harness.protocol.arms import BASELINE
 from harness.protocol.study import load_study
 from harness.report.results import Results
-from harness.report.study import open_results
+from harness.report.study import open_results, tables_across
 from harness.stats.tables import comparisons_table, summary_table
 
 
@@ -21,6 +22,7 @@ class StudyResults:
     path: Path
     out: Path
     results: Results
+    task: Task | None
 
     @property
     def runs(self) -> pd.DataFrame:
@@ -32,6 +34,10 @@ class StudyResults:
 
     def comparisons(self, baseline: str = BASELINE) -> pd.DataFrame:
         return comparisons_table(self.results.scores.values(), self.results.arm(baseline))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The task's own tables across runs, which a report saves as task-NAME.csv."""
+        return tables_across(self.results, self.task)
 
     def folders(self, arm: str = BASELINE, seed: int | None = None) -> dict[str, Path]:
         """Where a run's `data`, `checkpoint` and `samples` are stored. The default seed is the first."""
@@ -55,4 +61,4 @@ class StudyResults:
 def load(study: str | Path = "config.yaml", out: str | Path = ".") -> StudyResults:
     """Open what `harness run STUDY --out OUT` has stored. Nothing is computed."""
     path, folder = Path(study).absolute(), Path(out).absolute()
-    return StudyResults(path, folder, open_results(path, folder)[0])
+    return StudyResults(path, folder, *open_results(path, folder))

@@ -118,6 +118,8 @@ class Metric:
     margin: float | None = None
     references: Mapping[str, Step] = field(default_factory=dict)
     """Values to read this metric against, by label. Each is computed from the data alone."""
+    on_data: Callable[[Any], Mapping[str, Any]] | None = None
+    """Given the data's settings, the fields that depend on them, such as `unit` and `margin`."""
 
 
 @dataclass(frozen=True)
@@ -145,5 +147,7 @@ class Task:
     """`command(run, **options)` yields the lines of `harness NAME`. `run` is None if no study was named."""
     derive: Step | None = None
     """Work on the data that depends on some of an arm's settings but on no seed, and so is done once for all."""
+    across: Code | None = None
+    """`across(results)` returns tables that draw on several runs, such as an ensemble's, as DataFrames by name."""
     extra: str | None = None
     """The extra of this package that installs `libraries`."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from harness.errors import HarnessError
+from harness.errors import in_file
 from harness.external.frame import Direction, scores_of
 from harness.external.table import Columns, read_runs
 from harness.report.results import Missing, Results
@@ -28,11 +28,9 @@ def results_of(
     decimal: str | None,
     command: str,
 ) -> Results:
-    try:
-        runs = read_runs(path, columns, decimal)
+    runs = read_runs(path, columns, decimal)
+    with in_file(path):
         layout, scores = scores_of(runs, metrics, margins, primary, likelihood, items, row="line")
-    except HarnessError as error:
-        raise HarnessError(f"{path}: {error}") from None
     sizes = {
         arm: {} if np.isnan(k) else {"parameters": k} for arm, k in zip(layout.arms, layout.parameters, strict=True)
     }

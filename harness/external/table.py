@@ -8,12 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from harness.errors import HarnessError, unknown
+from harness.errors import HarnessError, in_file, unknown
 from harness.external.frame import MAX_RUNS
-from harness.external.numerals import decimal_mark, parse_number
-from harness.tables import Row, read_rows
+from harness.tables.numerals import decimal_mark, parse_number
+from harness.tables.rows import Row, read_rows, read_text
 
-MAX_BYTES = 200_000_000
 _HEADER_ROWS = 20
 _PREFIX = re.compile(r"^(metrics|params|tags|config|summary)[./:]\s*")
 _SUMMARIES = {"total", "sum", "mean", "average", "avg", "median", "std"}
@@ -32,14 +31,13 @@ class Columns:
 
 
 def read_runs(path: Path, columns: Columns, decimal: str | None = None) -> pd.DataFrame:
-    """Indexed by line, with `arm`, `seed`, the metrics and `unfinished`. Errors name the line, not the file."""
-    if path.stat().st_size > MAX_BYTES:
-        raise HarnessError(f"larger than the limit of {MAX_BYTES // 10**6} MB")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise HarnessError("not UTF-8 text; save it as 'CSV UTF-8'") from None
-    rows, separator = read_rows(text)
+    """Indexed by line, with `arm`, `seed`, the metrics and `unfinished`."""
+    rows, separator = read_rows(path, read_text(path))
+    with in_file(path):
+        return _runs(rows, separator, columns, decimal)
+
+
+def _runs(rows: list[Row], separator: str, columns: Columns, decimal: str | None) -> pd.DataFrame:
     header, body = _header(rows, [*columns.arms, columns.seed, *columns.metrics])
     if len(body) > MAX_RUNS:
         raise HarnessError(f"over the limit of {MAX_RUNS:,} runs")
@@ -53,7 +51,7 @@ def read_runs(path: Path, columns: Columns, decimal: str | None = None) -> pd.Da
     if parameters := cells(columns.parameters or "parameters", bool(columns.parameters)):
         numeric["parameters"] = parameters
     mark = decimal or decimal_mark(
-        (cell for texts in numeric.values() for cell in zip(lines, texts, strict=True)), separator
+        (cell for texts in numeric.values() for cell in zip(lines, texts, strict=True)), separator, "give --decimal"
     )
 
     runs = pd.DataFrame(index=lines)

@@ -23,3 +23,8 @@ def trained_run(study: Study, out: Path, arm: str, seed: int | None) -> Run:
     if not all(is_stored(store, earlier) for earlier in node.lineage()[:-1]):
         raise HarnessError(f"{path}: {arm!r} at seed {seed} is not trained in {out / 'results'}; use harness run")
     return run_of(node, store)
+
+
+def trained_runs(study: Study, out: Path, arm: str, seed: int | None) -> list[Run]:
+    """That seed's, or else every seed's: an ensemble is never quietly made of fewer."""
+    return [trained_run(study, out, arm, one) for one in (study.file.seeds if seed is None else [seed])]

@@ -1,8 +1,8 @@
 """The identity of a piece of code, found from its source without importing it.
 
 A fingerprint covers one top-level definition and every definition that it refers to, in its own file, in
-other task modules and in files beside a plugin. Comments, docstrings, annotations, layout and file names
-are left out, and so is the rest of each file: adding a component changes no other's fingerprint.
+other task modules, in the table reader and in files beside a plugin. Comments, docstrings, annotations, layout
+and file names are left out, and so is the rest of each file: adding a component changes no other's fingerprint.
 """
 
 import ast
@@ -72,10 +72,10 @@ def _locate(code: Code) -> tuple[Path, str]:
 
 
 def _own_source(imported: _Import, importer: Path) -> tuple[Path, str] | None:
-    """Where an import leads, if to a task's module or to a file beside the importing one."""
+    """Where an import leads, if to a task's module, to the table reader or to a file beside the importing one."""
     dots = len(imported.module) - len(imported.module.lstrip("."))
     parts = imported.module[dots:].split(".")
-    if parts[:2] == ["harness", "tasks"]:
+    if parts[:2] in (["harness", "tasks"], ["harness", "tables"]):
         base = _ROOT.joinpath(*parts)
     elif importer.is_relative_to(_ROOT / "harness") and not dots:
         return None

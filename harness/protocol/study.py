@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -130,7 +130,11 @@ def resolve_study(document: Document, *, to_compute: bool = True) -> Study:
     arms = expand(document, task.settings, file.baseline, file.grid, file.arms)
     if (runs := len(arms.by_name) * len(file.seeds)) > MAX_RUNS:
         raise document.fault(("seeds",), f"{runs:,} runs are more than the limit of {MAX_RUNS:,}")
-    metrics = {n: m for n, m in task.metrics.items() if m.step.when is None or m.step.when(data)}
+    metrics = {
+        name: replace(metric, **metric.on_data(data)) if metric.on_data else metric
+        for name, metric in task.metrics.items()
+        if metric.step.when is None or metric.step.when(data)
+    }
     for name in metrics.keys() & {*task.settings.model_fields, "arm", "seed", "checkpoint", "parameters"}:
         raise document.fault(("plugins",), f"the metric {name!r} has the name of another column; rename it")
     check_metric_names(document, file, metrics)

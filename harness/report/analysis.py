@@ -17,7 +17,7 @@ from harness.stats.tables import comparisons_table, neighbours_table, summary_ta
 class Analysis:
     results: Results
     baseline: str
-    designs: dict[str, Factorial]
+    factorials: dict[str, Factorial]
     tables: dict[str, pd.DataFrame]
     """By the name of their CSV file. A table that does not apply is absent."""
 
@@ -33,11 +33,11 @@ class Analysis:
 
 def analyse(results: Results, baseline: str) -> Analysis:
     base, metrics, grid = results.arm(baseline), list(results.scores.values()), results.grid
-    designs = {s.name: found for s in metrics if grid and s.spec.primary and (found := factorial(s, grid))}
+    factorials = {s.name: found for s in metrics if grid and s.spec.primary and (found := factorial(s, grid))}
     references = [(arm, *key, value) for key, by_arm in results.references.items() for arm, value in by_arm.items()]
     optional = {
         "neighbours": [neighbours_table(metrics, grid, base)] if grid else [],
-        "effects": [effects_table(design) for design in designs.values()],
+        "effects": [effects_table(one) for one in factorials.values()],
         "criteria": [criteria_table(s, base) for s in metrics if s.spec.likelihood and s.layout.held_out],
         "confounds": [confounds_table(results.circumstances, baseline, results.roles)],
         "references": [pd.DataFrame(references, columns=["arm", "metric", "reference", "value"])],
@@ -46,4 +46,4 @@ def analyse(results: Results, baseline: str) -> Analysis:
     for name, parts in optional.items():
         if filled := [part for part in parts if len(part)]:
             tables[name] = pd.concat(filled, ignore_index=True)
-    return Analysis(results, baseline, designs, tables)
+    return Analysis(results, baseline, factorials, tables)

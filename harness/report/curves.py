@@ -55,20 +55,32 @@ def banded(panel: Axes, x: Any, by_seed: np.ndarray, colour: Any, title: str, **
     panel.plot(x, by_seed.mean(0), color=colour, label=f" {label(title, 36)}", **look)
 
 
+def histories(results: Results, arm: str) -> list[dict[str, Any]]:
+    """The history.json of each of an arm's checkpoints."""
+    return [json.loads((folder / "history.json").read_text()) for folder in _checkpoints(results, arm)]
+
+
+def _checkpoints(results: Results, arm: str) -> list[Path]:
+    return [run["checkpoint"] for (own, _), run in results.folders.items() if own == arm and "checkpoint" in run]
+
+
+def loss_curve(runs: list[dict[str, Any]]) -> tuple[Any, np.ndarray]:
+    """Steps, and each history's `losses` there, smoothed over a tenth of all steps."""
+    losses = pd.DataFrame([history["losses"] for history in runs]).T
+    smooth = losses.rolling(max(len(losses) // 10, 1), center=True).mean().dropna()
+    smooth = smooth.iloc[:: max(len(smooth) // 500, 1)]
+    return smooth.index + 1, smooth.T.to_numpy()
+
+
 def training_losses(results: Results, baseline: str, setting: str, unit: str, note: str) -> Iterator[Block]:
-    """From the `losses` in each checkpoint's history.json. Arms that share their checkpoints share a curve."""
+    """Arms that share their checkpoints share a curve."""
     figure = canvas(2.6)
     drawn: set[Path] = set()
     panel = figure.subplots()
     for arm, colour in colours(results, baseline).items():
-        folders = [run["checkpoint"] for (own, _), run in results.folders.items() if own == arm and "checkpoint" in run]
-        if drawn.issuperset(folders):
-            continue
-        drawn.update(folders)
-        losses = pd.DataFrame([json.loads((folder / "history.json").read_text())["losses"] for folder in folders]).T
-        smooth = losses.rolling(max(len(losses) // 10, 1), center=True).mean().dropna()
-        smooth = smooth.iloc[:: max(len(smooth) // 500, 1)]
-        banded(panel, smooth.index + 1, smooth.T.to_numpy(), colour, titled(results, arm, setting))
+        if not drawn.issuperset(folders := _checkpoints(results, arm)):
+            drawn.update(folders)
+            banded(panel, *loss_curve(histories(results, arm)), colour, titled(results, arm, setting))
     if drawn:
         panel.set(xlabel="Training step", ylabel=unit)
         panel.legend(loc="upper right")

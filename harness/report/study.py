@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from harness.contract import Task
 from harness.contract.components import load
@@ -62,15 +63,20 @@ def write_study_report(results: Results, out: Path, task: Task | None, baseline:
         results = replace(results, command=f"{results.command}\n{again}")
     plain = baseline == BASELINE and not results.missing and not results.notices
     folder = out / "reports" / results.name
-    write_report(results, baseline, folder, _evidence(results, baseline, task), stamp(results.plan) if plain else "")
+    evidence, tables = _of_the_task(results, baseline, task)
+    write_report(results, baseline, folder, evidence, tables, stamp(results.plan) if plain else "")
     return folder
 
 
-def _evidence(results: Results, baseline: str, task: Task | None) -> list[Block]:
-    if task is None or task.evidence is None:
-        return []
+def tables_across(results: Results, task: Task | None) -> dict[str, Any]:
+    """The DataFrames of the task's step across runs, by name."""
+    return dict(load(task.across)(results)) if task and task.across else {}
+
+
+def _of_the_task(results: Results, baseline: str, task: Task | None) -> tuple[list[Block], dict[str, Any]]:
     try:
-        return list(load(task.evidence)(results, baseline))
+        evidence = list(load(task.evidence)(results, baseline)) if task and task.evidence else []
+        return evidence, tables_across(results, task)
     except Exception as error:
         # A plugin's figure, or a newer one on older files, must not cost the reader the verdicts.
-        return [Text(f"The task's own figures could not be drawn: {cause(error, [])}", "notice")]
+        return [Text(f"The task's own figures could not be drawn: {cause(error, [])}", "notice")], {}

@@ -1,11 +1,12 @@
 """From results to a report's folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from harness.errors import HarnessError, some
 from harness.report.analysis import analyse
-from harness.report.blocks import Block, Figure, Heading, Table, Text, flatten, plain
+from harness.report.blocks import Block, Figure, Heading, Table, Text, flatten, plain, slug
 from harness.report.formats.csv import render_csv
 from harness.report.formats.html import render_html
 from harness.report.formats.latex import render_document, render_table
@@ -20,7 +21,12 @@ from harness.report.stamp import own_files, replace_report
 
 
 def write_report(
-    results: Results, baseline: str, folder: Path, evidence: Sequence[Block] = (), stamp: str = ""
+    results: Results,
+    baseline: str,
+    folder: Path,
+    evidence: Sequence[Block] = (),
+    across: Mapping[str, Any] | None = None,
+    stamp: str = "",
 ) -> None:
     analysis = analyse(results, baseline)
     opening = answer(analysis)
@@ -29,6 +35,7 @@ def write_report(
     tables = [block for block in flatten(blocks) if isinstance(block, Table)]
 
     texts = {f"{name}.csv": render_csv(table) for name, table in analysis.tables.items()}
+    texts |= {f"{slug('task', name)}.csv": render_csv(table) for name, table in (across or {}).items() if len(table)}
     texts |= {f"tables/{table.slug}.tex": render_table(table) for table in tables}
     texts["tables/all.tex"] = render_document(tables)
     texts["report.md"] = render_markdown(results.name, _subtitle(results), blocks)

@@ -1,6 +1,6 @@
 """Muon (Jordan et al. 2024): a hidden layer's step is its momentum, with every singular value brought near 1."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
@@ -12,8 +12,8 @@ from harness.tasks.stack import Member, Stack, adamw
 class MuonStack(Stack):
     """One network. The matrices whose names pass `is_hidden` move by Muon, and its other weights by AdamW."""
 
-    def __init__(self, member: Member, is_hidden: Callable[[str], bool]) -> None:
-        super().__init__([member], "adamw")
+    def __init__(self, members: Sequence[Member], is_hidden: Callable[[str], bool]) -> None:
+        super().__init__(members, "adamw")
         weights = {name: self._stacked[name][0] for name in self._trained}
         layout = [(weight.shape, weight.ndim == 2 and is_hidden(name)) for name, weight in weights.items()]
         self._direction = partial(_direction, layout)

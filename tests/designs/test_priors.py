@@ -140,7 +140,7 @@ def test_muon_steps_as_torchs_own_does():
     ours, theirs, x = torch.nn.Linear(12, 20), torch.nn.Linear(12, 20), torch.randn(64, 12)
     theirs.load_state_dict(ours.state_dict())
     start = ours.weight.detach().clone()
-    stack = MuonStack(Member(ours, 0.01, 0.1), lambda name: True)
+    stack = MuonStack([Member(ours, 0.01, 0.1)], lambda name: True)
     muon = torch.optim.Muon([theirs.weight], 0.01, 0.1, momentum=0.9, adjust_lr_fn="match_rms_adamw")
     adamw = torch.optim.AdamW([theirs.bias], 0.01, (0.9, 0.95), weight_decay=0.1)
     for step in range(1, 9):

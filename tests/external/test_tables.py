@@ -1,5 +1,6 @@
 """Tables as other tools and people write them."""
 
+import re
 import subprocess
 import sys
 
@@ -25,6 +26,7 @@ def read(folder, text, columns=COLUMNS, decimal=None):
 
 SPELLINGS = {
     "index": RUNS.to_csv(),
+    "spaces after quotes": '"Best" runs\n' + CLEAN.replace("new one", '"new one" '),
     "tabs": RUNS.to_csv(index=False, sep="\t"),
     "semicolons": RUNS.to_csv(index=False, sep=";"),
     "german excel": "\ufeffsep=;\r\n" + RUNS.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n"),
@@ -89,6 +91,7 @@ def test_several_columns_can_name_the_arm(tmp_path):
         ("arm\tseed\tloss\na\t0\t1,234\n", "line 2: the comma in '1,234' may mark decimals or thousands"),
         (CLEAN.replace("base,2", "Base.,2"), "lines 2 and 4: are 'base' and 'Base.' one arm?"),
         (CLEAN + "Total,6,11\n", "line 8: 'Total' looks like a summary"),
+        (CLEAN.replace("new one,1", '"new one,1'), "a quote is not closed"),
         (CLEAN.encode("utf-16"), "not UTF-8 text"),
     ],
     ids=lambda value: str(value)[-25:],
@@ -96,7 +99,7 @@ def test_several_columns_can_name_the_arm(tmp_path):
 def test_a_bad_table_is_refused_with_the_line_and_the_cause(tmp_path, text, message):
     with pytest.raises(HarnessError) as caught:
         read(tmp_path, text)
-    assert str(caught.value).startswith(message)
+    assert re.search(rf"runs\.csv:(\d+:)? {re.escape(message)}", str(caught.value))
 
 
 @pytest.mark.parametrize(

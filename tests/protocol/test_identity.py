@@ -80,7 +80,7 @@ def package(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("file", "old", "replacement", "recomputed"),
     [
-        ("tasks/diffusion/fitting.py", "Train in place.", "Train them.", (0, 0, 0, 0)),
+        ("tasks/loop.py", "Train in place.", "Train them.", (0, 0, 0, 0)),
         ("tasks/loop.py", "step: int, steps: int) -> float", "step, steps)", (0, 0, 0, 0)),
         ("tasks/loop.py", "0.6 * steps", "0.7 * steps", (0, 4, 8, 8)),
         ("tasks/diffusion/networks/parts.py", "WINDOW = 9", "WINDOW = 7", (0, 4, 8, 8)),

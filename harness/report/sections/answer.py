@@ -88,7 +88,7 @@ def _sentences(analysis: Analysis, scores: Scores) -> Iterator[str]:
     yield from _undecided(undecided[~priced])
     for reason, exempt in rows[rows["verdict"] == "not applicable"].groupby("reason", sort=False):
         yield f"{_subject(exempt, 'has', 'have')} no such value: {reason}."
-    if design := analysis.designs.get(scores.name):
+    if design := analysis.factorials.get(scores.name):
         yield from _axes(design, analysis.of("effects", scores.name).set_index("term"), scores.sign)
 
 

@@ -33,7 +33,7 @@ def axes(analysis: Analysis) -> list[Block]:
     blocks: list[Block] = [Heading("What each axis does"), Text(_TERMS, "terms")]
     for scores in analysis.metrics(primary=True):
         blocks.append(Heading(name(scores.name), 3))
-        if design := analysis.designs.get(scores.name):
+        if design := analysis.factorials.get(scores.name):
             effects = analysis.of("effects", scores.name).set_index("term")
             blocks += [_main_effects(design, scores, effects), *_interactions(design, scores, effects)]
             blocks.append(_effects_table(design, effects))

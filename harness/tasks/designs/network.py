@@ -8,7 +8,7 @@ from torch.nn.functional import fold, layer_norm, scaled_dot_product_attention, 
 
 from harness.tasks.designs.history import History
 from harness.tasks.designs.settings import HEAD, PATCH
-from harness.tasks.streams import stream
+from harness.tasks.weights import initial
 
 _HARMONICS = 8
 
@@ -32,8 +32,7 @@ class PixelDiT(nn.Module):
             if name.endswith("out.weight"):
                 nn.init.zeros_(weight)
             elif weight.ndim > 1:
-                draws = stream(seed, f"init {name}").normal(0, (3 * weight[0].numel()) ** -0.5, weight.shape)
-                weight.data = torch.from_numpy(draws).float()
+                weight.data = initial(seed, name, weight.shape, (3 * weight[0].numel()) ** -0.5)
 
     def forward(self, z: Tensor, t: Tensor, history: History) -> Tensor:
         """x̂ [B, height, width], for z = (1 − t)x + t·e and t [B]. What is known is copied, not predicted."""

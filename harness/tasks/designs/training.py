@@ -17,11 +17,12 @@ from harness.tasks.designs.images import load_images
 from harness.tasks.designs.network import PixelDiT
 from harness.tasks.designs.probes import Probe, probe_of
 from harness.tasks.designs.tensors import normal, signed, tensor
-from harness.tasks.loop import descend
+from harness.tasks.loop import Training, fit_alone
 from harness.tasks.muon import MuonStack
 from harness.tasks.runtime import device, device_name
 from harness.tasks.stack import Member
 from harness.tasks.streams import stream
+from harness.tasks.weights import weights_of
 
 _LOGIT_OF_T = (0.8, 1.0)
 """The mean and SD of a training noise level's logit."""
@@ -41,12 +42,9 @@ def train(run: Run, out: Path) -> dict[str, Any]:
         return flow.loss(network(z, t, History(covered * x, covered)), x, t)
 
     stack_of = partial(MuonStack, is_hidden=lambda name: settings.optimizer == "muon" and name.startswith("blocks."))
-    member = Member(network, settings.lr, settings.weight_decay)
-    losses = descend(
-        run, member, loss_of, size=len(images), batch_size=settings.batch_size, steps=settings.steps, stack_of=stack_of
-    )
-    weights = {name: weight.to("cpu", copy=True).contiguous() for name, weight in network.state_dict().items()}
-    save_file(weights, out / "network.safetensors")
+    training = Training(run, Member(network, settings.lr, settings.weight_decay), settings.steps)
+    losses = fit_alone(training, loss_of, size=len(images), batch_size=settings.batch_size, stack_of=stack_of).losses
+    save_file(weights_of(network), out / "network.safetensors")
     (out / "history.json").write_text(json.dumps({"losses": [float(f"{loss:.4g}") for loss in losses]}))
     return {"parameters": sum(weight.numel() for weight in network.parameters()), "device": device_name()}
 

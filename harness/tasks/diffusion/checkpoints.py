@@ -36,10 +36,6 @@ def _build(component: Component, shape: Shape) -> nn.Module:
     return network
 
 
-def weights_of(network: nn.Module) -> dict[str, Tensor]:
-    return {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in network.state_dict().items()}
-
-
 def save_weights(weights: dict[str, Tensor], path: Path, run: Run) -> None:
     save_file(weights, path, metadata={"made_for": json.dumps(_purpose(run))})
 

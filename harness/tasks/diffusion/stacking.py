@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from harness.contract import Run
 from harness.errors import HarnessError
 from harness.tasks.diffusion.data.dataset import load_dataset
-from harness.tasks.diffusion.fitting import Training, fit, keep
+from harness.tasks.diffusion.fitting import fit_denoisers
 from harness.tasks.diffusion.training import begin
+from harness.tasks.loop import Training, keep
 from harness.tasks.runtime import device
 
 STACK_ACTIVATIONS = {"cpu": 0, "cuda": 2**24}
@@ -32,7 +33,7 @@ def train_together(runs: Sequence[Run]) -> None:
         group.sort(key=lambda training: repr(training.run.settings))
         room = _room(group[0].run)
         for start in range(0, len(group) - 1, room):
-            fit(stack := group[start : start + room])
+            fit_denoisers(stack := group[start : start + room])
             keep(stack, now=True)
 
 

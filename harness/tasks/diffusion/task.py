@@ -52,7 +52,7 @@ _OF_NETWORKS = {
     "kl_to_truth": Metric(
         Step(code("model_metrics:kl_to_truth"), after="checkpoint", needs=("val_nll",), when=is_promoter),
         "min",
-        "val_nll minus the true distribution's, on the same sequences.",
+        "val_nll minus the true distribution's, on the same synthetic promoters.",
         _NATS,
         margin=0.1,
         references={"perfect denoiser": Step(code("model_metrics:samplers_share"), _LIKELIHOOD, cost=costs.likelihood)},
@@ -86,8 +86,13 @@ _OF_NETWORKS = {
 _OF_SAMPLES = {
     **_sampled("kmer_js", "min", "How far the samples' k-mer frequencies are from the test set's.", "nats", 0.001),
     **_sampled("mmd", "min", "The squared maximum mean discrepancy from the test set, with a Hamming kernel."),
-    **_sampled("true_nll", "target", "How improbable the samples are under the truth.", _NATS, when=is_promoter),
-    **_sampled("motif_fraction", "target", "The share with both boxes exact and rightly spaced.", when=is_promoter),
+    **_sampled("true_nll", "target", "How improbable the samples are as synthetic promoters.", _NATS, when=is_promoter),
+    **_sampled(
+        "motif_fraction",
+        "target",
+        "The share with a synthetic promoter's two boxes exact and rightly spaced.",
+        when=is_promoter,
+    ),
     **_sampled("gc_fraction", "target", "The share of G and C among the samples' letters."),
     **_sampled("token_entropy", "target", "The entropy of the samples' letter frequencies.", "nats"),
     **_sampled("unique_fraction", "target", "The share of samples that are distinct."),

@@ -1,33 +1,39 @@
 """Making one checkpoint: from nothing, from another arm's, or from a file. It holds the best and the last weights."""
 
 import json
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from torch import nn
 
 from harness.contract import Run
 from harness.errors import HarnessError, unknown
-from harness.tasks.diffusion.checkpoints import build_network, load_weights, save_weights, weights_of
-from harness.tasks.diffusion.fitting import Training, fit
-from harness.tasks.resuming import Progress, from_bytes
+from harness.tasks.diffusion.checkpoints import build_network, load_weights, save_weights
+from harness.tasks.diffusion.data.dataset import load_dataset
+from harness.tasks.diffusion.fitting import fit_denoisers, inherited_steps, validation_bound
+from harness.tasks.loop import Training
 from harness.tasks.runtime import device_name
 from harness.tasks.stack import Member
+from harness.tasks.weights import weights_of
 
 
 def train(run: Run, out: Path) -> dict[str, Any]:
     facts: dict[str, Any] = {"device": device_name()}
+    history: dict[str, Any] = {"inherited_steps": inherited_steps(run), "step": [], "training": [], "validation": []}
     if path := run.settings.weights:
         load_weights(network := build_network(run), path, run, path.name)
         facts["uncontrolled"] = "trained elsewhere: its data, budget and overlap with the test set are unknown"
-        best, history = weights_of(network), _history(0)
+        best = weights_of(network)
     else:
-        fit([training := begin(run)])
-        network, best, history = training.member.network, training.progress.best, training.history
-        if training.diverged:
-            found = f"its loss is {history['validation'][-1]} by step {history['step'][-1]}"
-            raise run.components["network"].fault(f"diverged: {found}; lower 'lr'")
-        facts["steps_trained"] = history["inherited_steps"] + history["step"][-1]
+        fit_denoisers([training := begin(run)])
+        if training.divergence:
+            raise run.components["network"].fault(f"diverged: {training.divergence}; lower 'lr'")
+        network, best = training.member.network, training.progress.best
+        history |= _curves(training)
+        facts["steps_trained"] = history["inherited_steps"] + training.progress.step
     save_weights(best, out / "best.safetensors", run)
     save_weights(weights_of(network), out / "last.safetensors", run)
     (out / "history.json").write_text(json.dumps(history))
@@ -35,21 +41,20 @@ def train(run: Run, out: Path) -> dict[str, Any]:
 
 
 def begin(run: Run) -> Training:
-    """At step 0, or at the kept state if there is one."""
-    network, inherited = build_network(run).train(), 0
+    settings, network = run.settings, build_network(run).train()
     if run.start:
         load_weights(network, run.start / "best.safetensors", run, "the checkpoint of its 'init' arm")
-        earlier = json.loads((run.start / "history.json").read_text())
-        inherited = earlier["inherited_steps"] + (earlier["step"] or [0])[-1]
-    _freeze(network, run.settings.freeze)
-    member = Member(network, run.settings.lr, run.settings.weight_decay)
-    if kept := run.keeper.load():
-        return Training(run, member, from_bytes(kept, member))
-    return Training(run, member, Progress(notes={"history": _history(inherited), "losses": []}))
+    _freeze(network, settings.freeze)
+    member, validate = Member(network, settings.lr, settings.weight_decay), partial(validation_bound, run.data)
+    return Training(run, member, settings.steps, validate, settings.validations, settings.patience)
 
 
-def _history(inherited_steps: int) -> dict[str, Any]:
-    return {"inherited_steps": inherited_steps, "step": [], "training": [], "validation": []}
+def _curves(training: Training) -> dict[str, list]:
+    """At each validation, its bound and the mean training loss since the one before, both for a sequence."""
+    progress, length = training.progress, load_dataset(training.run.data).length
+    steps = training.checks[: len(progress.validation)]
+    means = [float(np.mean(progress.losses[start:end])) * length for start, end in pairwise([0, *steps])]
+    return {"step": steps, "training": means, "validation": progress.validation}
 
 
 def _freeze(network: nn.Module, parts: tuple[str, ...]) -> None:

@@ -13,7 +13,7 @@ from harness.errors import HarnessError, some
 from harness.tasks.edits.adapters import adapted, merge
 from harness.tasks.edits.predictor import Predictor, class_names, open_classifier
 from harness.tasks.edits.reading import Record
-from harness.tasks.loop import descend
+from harness.tasks.loop import Training, fit_alone
 from harness.tasks.stack import Member
 
 BATCH_SIZE, RANK, MOST_TOKENS = 16, 16, 128
@@ -40,7 +40,7 @@ def fine_tuned(run: Run, records: Sequence[Record]) -> Predictor:
         [layer for layer in head.modules() if isinstance(layer, torch.nn.Linear)][-1].weight.zero_()
     with adapted(model.base_model, RANK, run.seed) as adapters:
         member = Member(torch.nn.ModuleList([adapters, head.requires_grad_()]), settings.predictor_lr, weight_decay=0.0)
-        descend(run, member, loss_of, size=len(labelled), batch_size=BATCH_SIZE, steps=settings.predictor_steps)
+        fit_alone(Training(run, member, settings.predictor_steps), loss_of, size=len(labelled), batch_size=BATCH_SIZE)
     merge(model.base_model, adapters.state_dict())
     model.requires_grad_(False)
     return predictor

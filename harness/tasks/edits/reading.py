@@ -1,6 +1,5 @@
 """A user's file -> distinct texts with their labels, in an order that no file order or seed changes."""
 
-import hashlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from harness.errors import HarnessError, some
-from harness.tasks.columns import Columns, read_columns
+from harness.tables.columns import Columns, read_columns
 from harness.tasks.edits.words import Text, tidy
+from harness.tasks.splits import by_rank, say_left_out
 
 _USUAL_HEADERS = {"text", "texts", "sentence", "sentences", "review", "tweet", "content", "body", "comment", "message"}
 _PROBED_ROWS = 500
@@ -25,23 +25,18 @@ class Record:
 def read_records(path: Path, column: str | None, label: str | None) -> tuple[list[Record], str]:
     """The records, and a sentence on what was read."""
     named = {name.casefold() for name in (column, label) if name and not name.isdecimal()}
-    table = read_columns(path, _USUAL_HEADERS | named)
+    table = read_columns(path, _USUAL_HEADERS | named, prose=True)
     number = table.find(column) if column else _likeliest(table)
     if label and table.find(label) == number:
         raise HarnessError(f"{path.name}: column {number + 1} cannot be both the text and the label; set 'column'")
     texts = [tidy(cell) for cell in table.cells(number)]
     labels = _one_spelling([tidy(cell) for cell in table.cells(table.find(label))]) if label else [""] * len(texts)
 
-    copies: dict[bytes, list[Record]] = {}
-    for text, name in zip(texts, labels, strict=True):
-        if text:
-            key = hashlib.blake2b(text.casefold().encode(), digest_size=16).digest()
-            copies.setdefault(key, []).append(Record(text, name))
-    records = [_merged(copies[key]) for key in sorted(copies)]
+    filled = (Record(text, name) for text, name in zip(texts, labels, strict=True) if text)
+    records = [_merged(copies) for copies in by_rank(filled, lambda record: record.text.casefold().encode()).values()]
     left_out = {"empty texts": texts.count(""), "copies of another text": len(texts) - texts.count("") - len(records)}
-    omitted = "; ".join(f"{why}: {count:,}" for why, count in left_out.items() if count) or "nothing"
     read = f"Read {len(texts):,} rows from line {table.rows[0].line} on, with the text in column {number + 1}."
-    return records, f"{read} Left out: {omitted}."
+    return records, f"{read} {say_left_out(left_out)}"
 
 
 def _likeliest(table: Columns) -> int:

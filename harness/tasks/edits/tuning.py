@@ -16,7 +16,7 @@ from harness.tasks.edits.editor import Editor, open_editor
 from harness.tasks.edits.pretrained import revision_of
 from harness.tasks.edits.scoring import load_scores
 from harness.tasks.edits.words import Text, masked_spans, ranking
-from harness.tasks.loop import descend
+from harness.tasks.loop import Training, fit_alone
 from harness.tasks.runtime import device_name
 from harness.tasks.stack import Member
 from harness.tasks.streams import stream
@@ -39,8 +39,8 @@ def train(run: Run, out: Path) -> dict[str, Any]:
 
     model, revision = editor.model, revision_of(settings.editor)
     with adapted(model, settings.rank, run.seed) if settings.rank else nullcontext(model.requires_grad_()) as tuned:
-        member = Member(tuned, settings.lr, weight_decay=0.0)
-        losses = descend(run, member, loss_of, size=len(texts), batch_size=settings.batch_size, steps=settings.steps)
+        training = Training(run, Member(tuned, settings.lr, weight_decay=0.0), settings.steps)
+        losses = fit_alone(training, loss_of, size=len(texts), batch_size=settings.batch_size).losses
     weights = {name: weight.detach().to("cpu", copy=True) for name, weight in tuned.named_parameters()}
     save_file(weights, out / "editor.safetensors")
     (out / "history.json").write_text(json.dumps({"losses": losses, "revision": revision}))

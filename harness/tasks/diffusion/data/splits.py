@@ -1,6 +1,5 @@
 """From the records of a user's files to three splits, with a count of all that is left out."""
 
-import hashlib
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from harness.tasks.diffusion.data.dataset import Dataset
 from harness.tasks.diffusion.data.reading import aligned_length, read_sequences
 from harness.tasks.diffusion.data.sequences import encode
 from harness.tasks.diffusion.data.settings import MAX_LENGTH, MAX_LETTERS, MAX_SEQUENCES
+from harness.tasks.splits import by_rank, say_left_out
 
 ALPHABETS = {"dna": "ACGT", "rna": "ACGU", "protein": "ACDEFGHIKLMNPQRSTVWY"}
 FEWEST_SEQUENCES = 30
@@ -36,8 +36,8 @@ def from_files(settings: Any) -> Dataset:
     if len(splits["train"]) * width > MAX_LETTERS:
         raise HarnessError(f"{paths['train'].name}: over the limit of {MAX_LETTERS:,} letters; set 'train_size'")
     cut = f", cut into windows of {settings.window}" if settings.window else ""
-    omitted = "; ".join(f"{why}: {count:,}" for why, count in left_out.items() if count) or "nothing"
-    notes = [f"Read {read:,} records as {kind.upper() if kind != 'protein' else kind}{cut}. Left out: {omitted}."]
+    read_as = kind.upper() if kind != "protein" else kind
+    notes = [f"Read {read:,} records as {read_as}{cut}. {say_left_out(left_out)}"]
     train, validation, test = (encode(splits[name], alphabet, width) for name in ("train", "validation", "test"))
     return Dataset(train, validation, test, notes=notes)
 
@@ -101,11 +101,8 @@ def _usable(path: Path, records: list[str], alphabet: str, left_out: Counter[str
 def _split(
     paths: dict[str, Path], given: dict[str, list[str]], settings: Any, left_out: Counter[str]
 ) -> dict[str, list[str]]:
-    """Order the distinct sequences by their hash and cut, so no file order, seed or copy moves one across.
-
-    A held-out sequence counts only if nothing that was learnt from or chosen on holds it.
-    """
-    pools = {name: sorted(set(texts), key=_rank) for name, texts in given.items()}
+    """A held-out sequence counts only if nothing that was learnt from or chosen on holds it."""
+    pools = {name: [copies[0] for copies in by_rank(texts, _content).values()] for name, texts in given.items()}
     left_out["copies of another sequence"] += sum(len(given[name]) - len(pools[name]) for name in given)
     if len(given) < 3 and len(pools["train"]) < FEWEST_SEQUENCES:
         raise HarnessError(
@@ -132,6 +129,6 @@ def _split(
     return splits
 
 
-def _rank(text: str) -> bytes:
+def _content(text: str) -> bytes:
     """The same for U as for T."""
-    return hashlib.blake2b(text.replace("U", "T").encode(), digest_size=16).digest()
+    return text.replace("U", "T").encode()

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from harness.errors import HarnessError, some, unknown
-from harness.tables import Row, read_rows
+from harness.tables.rows import Row, read_rows
 
 _SEQUENCE = re.compile(r"[A-Za-z.*~-]+")
 _USUAL_HEADERS = {"sequence", "sequences", "seq", "seqs", "x", "dna", "rna", "protein", "peptide"}
@@ -13,7 +13,7 @@ _HEADER_ROWS = 10
 
 
 def sequence_column(path: Path, text: str, column: str | None) -> list[str]:
-    rows = [row for row in read_rows(text)[0] if not row.cells[0].startswith("#")]
+    rows = [row for row in read_rows(path, text, _USUAL_HEADERS)[0] if not row.cells[0].startswith("#")]
     if not rows:
         raise HarnessError(f"{path.name}: holds no sequences")
     if column is None or column.isdigit():

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from harness.tasks.streams import stream
+from harness.tasks.weights import initial
 
 WINDOW = 9
 
@@ -29,7 +29,7 @@ class Shape:
 
     def normal(self, name: str, *size: int, std: float) -> nn.Parameter:
         """Initial weights from a stream of their own, so that they are equal wherever shapes agree."""
-        return nn.Parameter(torch.from_numpy(stream(self.seed, f"init {name}").normal(0, std, size)).float())
+        return nn.Parameter(initial(self.seed, name, size, std))
 
 
 class Input(nn.Module):

@@ -18,7 +18,7 @@ def _pattern(decimal: str, groups: str) -> re.Pattern[str]:
 _STYLES = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
-def decimal_mark(cells: Iterable[tuple[int, str]], separator: str) -> str:
+def decimal_mark(cells: Iterable[tuple[int, str]], separator: str, remedy: str) -> str:
     """The one mark that reads every cell, given as (line, text). 1,234 alone could be either."""
     only: dict[str, tuple[int, str]] = {}
     doubtful = None
@@ -35,10 +35,14 @@ def decimal_mark(cells: Iterable[tuple[int, str]], separator: str) -> str:
         return next(iter(only))
     # Spreadsheets separate with semicolons exactly where the comma is the decimal mark.
     if doubtful and separator != ";":
-        raise HarnessError(
-            f"line {doubtful[0]}: the comma in {doubtful[1]!r} may mark decimals or thousands; give --decimal"
-        )
+        raise HarnessError(f"line {doubtful[0]}: the comma in {doubtful[1]!r} may mark decimals or thousands; {remedy}")
     return "," if doubtful else "."
+
+
+def is_numeric(texts: Iterable[str]) -> bool:
+    """Whether most of the cells that hold anything hold a number."""
+    filled = [text for text in texts if text.lower() not in _NO_VALUE | _SPREADSHEET_ERRORS]
+    return sum(any(style.fullmatch(text) for style in _STYLES.values()) for text in filled) > len(filled) / 2
 
 
 def parse_number(text: str, mark: str) -> float | None:
