@@ -11,7 +11,6 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from harness.cli import models
 from harness.cli.options import DEFAULT_STUDY, HERE, Out, StudyPath
 from harness.errors import HarnessError, os_cause, tolerate_any_locale
 
@@ -132,10 +131,6 @@ def compare(
     _say(closing_words(folder))
 
 
-app.command()(models.sample)
-app.command()(models.edit)
-
-
 @app.command()
 def clean(
     study: StudyPath = DEFAULT_STUDY,
@@ -192,8 +187,19 @@ def _say(text: str) -> None:
     )
 
 
+def _add_the_tasks_commands(asked: list[str]) -> None:
+    """Only if one of them may be meant, as the others would start more slowly."""
+    if {getattr(command.callback, "__name__", "") for command in app.registered_commands}.isdisjoint(asked):
+        from harness.contract.components import load
+        from harness.tasks import COMMANDS
+
+        for address in COMMANDS:
+            app.command(rich_help_panel="Commands of the tasks")(load(address))
+
+
 def main() -> None:
     tolerate_any_locale()
+    _add_the_tasks_commands(sys.argv[1:2])
     try:
         app()
     except HarnessError as error:

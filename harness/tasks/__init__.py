@@ -7,8 +7,10 @@ from harness.contract import Registry, Task
 
 DEFAULT_TASK = "diffusion"
 TASKS: Registry[Task | str] = Registry(
-    "task", {name: f"harness.tasks.{name}:TASK" for name in ("diffusion", "edits", "designs")}
+    "task", {name: f"harness.tasks.{name}:TASK" for name in ("diffusion", "edits", "designs", "molecules")}
 )
+COMMANDS = [f"harness.tasks.{at}" for at in ("diffusion.cli:sample", "edits.cli:edit", "molecules.cli:predict")]
+"""The functions that declare the arguments of the tasks' own commands."""
 
 
 def find_task(name: str) -> Task:

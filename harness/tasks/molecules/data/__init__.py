@@ -1,0 +1,1 @@
+"""From a user's file to molecules on disk, and their splits."""

@@ -1,0 +1,69 @@
+"""The molecule transformer: pre-norm blocks with GELU, and a linear head on CLS."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu, layer_norm
+
+from harness.tasks.molecules.attention import Attention
+from harness.tasks.molecules.batching import FREQUENCIES, MOST_CHARGE, TOKENS, Batch, bond_kinds
+from harness.tasks.molecules.settings import HEAD
+from harness.tasks.weights import initial
+
+
+class Transformer(nn.Module):
+    def __init__(self, arm: Any, outputs: int, seed: int, fold: int = 0) -> None:
+        super().__init__()
+        self.distances, in_space = arm.distances, arm.network == "geometry"
+        self.token = nn.Embedding(TOKENS, arm.width)
+        self.charge = nn.Embedding(2 * MOST_CHARGE + 1, arm.width) if in_space else None
+        self.bond = nn.Parameter(torch.empty(bond_kinds(arm), HEAD)) if in_space else None
+        self.blocks = nn.ModuleList(_Block(arm.width) for _ in range(arm.depth))
+        self.head = nn.Linear(arm.width, outputs)
+        for name, weight in self.named_parameters():
+            weight.data = initial(seed, f"{fold} {name}", weight.shape, _spread(name, weight.shape[-1]))
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Standardised labels, [molecules, outputs]."""
+        to_pair: Tensor | None = self.bond
+        hidden, turns = self.token(batch.tokens), None
+        if self.charge is None:
+            angles = batch.positions[:, None, None] * FREQUENCIES.to(hidden)
+            turns = torch.polar(torch.ones_like(angles), angles)
+        else:
+            hidden = hidden + self.charge(batch.charges)
+        if to_pair is not None and self.distances:
+            to_pair = torch.cat([torch.eye(HEAD).to(hidden), to_pair])
+        for block in self.blocks:
+            hidden = block(hidden, batch, to_pair, turns, cls_only=block is self.blocks[-1])
+        return self.head(_normed(hidden))[batch.places]
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.attention = Attention(width)
+        self.up, self.down = nn.Linear(width, 2 * width), nn.Linear(2 * width, width, bias=False)
+
+    def forward(
+        self, hidden: Tensor, batch: Batch, to_pair: Tensor | None, turns: Tensor | None, cls_only: bool
+    ) -> Tensor:
+        if cls_only:
+            hidden = hidden[batch.positions == 0] + self.attention.of_cls(_normed(hidden), batch, to_pair, turns)
+        else:
+            hidden = hidden + self.attention(_normed(hidden), batch, to_pair, turns)
+        return hidden + self.down(gelu(self.up(_normed(hidden))))
+
+
+def _spread(name: str, inputs: int) -> float:
+    """The SD of a weight at the start. A rare charge adds nothing until it is learnt."""
+    part = name.removesuffix(".weight").split(".")[-1]
+    if name.startswith(("head", "charge")) or part == "bias":
+        return 0.0
+    fixed = {"token": 0.5, "bond": 1.0}
+    return fixed.get(part, {"query": 1.0, "key": 1.0, "out": 0.3, "down": 0.3}.get(part, 0.6) * inputs**-0.5)
+
+
+def _normed(hidden: Tensor) -> Tensor:
+    return layer_norm(hidden, hidden.shape[-1:])
