@@ -51,8 +51,7 @@ def metrics_table(task):
     rows = ["| Metric | Best | Unit | Margin | Meaning |", "|---|---|---|---|---|"]
     for name, metric in task.metrics.items():
         aim = f"as {next(iter(metric.references))}" if metric.best == "target" else best[metric.best]
-        meaning = metric.meaning + " `promoter` only." * bool(metric.step.when and task.name == "diffusion")
-        rows.append(f"| `{name}` | {aim} | {metric.unit} | {metric.margin or ''} | {meaning} |")
+        rows.append(f"| `{name}` | {aim} | {metric.unit} | {metric.margin or ''} | {metric.meaning} |")
     return "\n".join(rows)
 
 

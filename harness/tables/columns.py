@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.errors import HarnessError, unknown
+from harness.errors import HarnessError, some, unknown
 from harness.tables.rows import HEADING_ROWS, PROBED_ROWS, TITLE_ROWS, Row, read_rows, read_text, usual_width
 
 
@@ -35,6 +35,16 @@ class Columns:
         if self.header is None:
             raise HarnessError(f"{self.file}: has no header with {name!r}; give the column's number")
         raise HarnessError(f"{self.file}:{self.header.line}: {unknown('column', name, self.header.cells)}")
+
+
+def the_one(file: str, candidates: Sequence[int], what: str) -> int:
+    """The column that holds `what`, if only one is likely to. A guess among several could be silently wrong."""
+    if not candidates:
+        raise HarnessError(f"{file}: no column holds {what}")
+    if len(candidates) > 1:
+        numbers = some(number + 1 for number in candidates)
+        raise HarnessError(f"{file}: the columns {numbers} could each hold the {what}; set 'column'")
+    return candidates[0]
 
 
 def read_columns(

@@ -99,7 +99,7 @@ def test_copies_count_once_and_labels_have_one_spelling(tmp_path):
         (table().encode("cp1252"), {}, "t.csv:34: not UTF-8"),
         (table().encode("utf-16-le"), {}, "not UTF-8|not plain text"),
         ('{"text": "a"}\n', {}, "this is JSON"),
-        ("".join(f"{n}_1,-0.{n},\n" for n in range(20)), {}, "no column holds words"),
+        ("".join(f"{n}_1,-0.{n},\n" for n in range(20)), {}, "no column holds texts"),
         (table([(n, label, "") for n, label, _ in ROWS]), {}, "the text column, 3, is empty"),
         ("a\n" * 2_000_001, {}, "more than the limit of 2,000,000 lines"),
         ("", {}, "has no rows"),

@@ -49,3 +49,10 @@ def test_a_released_designs_store_opens_without_its_images(tmp_path, released):
     study, report = opened(released, tmp_path)
     assert study.folders().keys() == {"data", "checkpoint", "samples"}
     assert all((report / "figures" / f"{name}.png").exists() for name in ("recovery", "strips-1", "learning"))
+
+
+@pytest.mark.parametrize("released", sorted(STORES.glob("format-?-molecules")), ids=lambda path: path.name)
+def test_a_released_molecules_store_opens_without_its_file(tmp_path, released):
+    study, report = opened(released, tmp_path)
+    assert all((report / "figures" / f"{name}.png").exists() for name in ("parity-energy", "learning"))
+    assert study.tables()["ensembles"]["mae_run"].tolist() == pytest.approx(study.runs["mae"].tolist())

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.errors import HarnessError, some
-from harness.tables.columns import Columns, read_columns
+from harness.errors import HarnessError
+from harness.tables.columns import Columns, read_columns, the_one
 from harness.tasks.edits.words import Text, tidy
 from harness.tasks.splits import by_rank, say_left_out
 
@@ -48,12 +48,7 @@ def _likeliest(table: Columns) -> int:
             raise HarnessError(f"{table.file}: the text column, {number + 1}, is empty")
     named = [number for number in table.named(_USUAL_HEADERS) if words[number] > words.max() / 2]
     candidates = named or np.flatnonzero(words > words.max() / 2).tolist()
-    if not candidates:
-        raise HarnessError(f"{table.file}: no column holds words")
-    if len(candidates) > 1:
-        numbers = some(number + 1 for number in candidates)
-        raise HarnessError(f"{table.file}: the columns {numbers} could each hold the texts; set 'column'")
-    return candidates[0]
+    return the_one(table.file, candidates, "texts")
 
 
 def _lettered_words(cell: str) -> int:

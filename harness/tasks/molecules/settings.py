@@ -81,7 +81,7 @@ class MoleculeSettings(Settings):
         when=_has_file,
     )
     pretraining: Path | None = training(
-        None, "More molecules for the pretraining arms, in either format, with any of the `auxiliary` labels."
+        None, "More molecules for pretraining arms, in either format, with any `auxiliary` labels in the same units."
     )
     split: Literal["random", "scaffold"] = training(
         "random", "With `scaffold`, molecules that share a Bemis–Murcko scaffold stay on one side."

@@ -27,7 +27,8 @@ from harness.tasks.stack import Member
 from harness.tasks.streams import stream
 
 _SHAPE = ("network", "distances", "bonds", "width", "depth")
-_AT_ONCE = 256
+_MOST_MOLECULES, _MOST_PAIRS = 256, 2**22
+"""In one batch, outside training."""
 
 
 def train(run: Run, out: Path) -> dict[str, Any]:
@@ -74,7 +75,8 @@ def warm_then_linear(step: int, steps: int) -> float:
 
 @torch.no_grad()
 def outputs(network: nn.Module, library: Library, rows: np.ndarray, arm: Any) -> np.ndarray:
-    parts = (rows[start : start + _AT_ONCE] for start in range(0, len(rows), _AT_ONCE))
+    size = min(_MOST_MOLECULES, _MOST_PAIRS // int(library.counts("atoms", rows).max()) ** 2)
+    parts = (rows[start : start + size] for start in range(0, len(rows), size))
     return torch.cat([network(batch_of(library, part, arm)) for part in parts]).double().cpu().numpy()
 
 

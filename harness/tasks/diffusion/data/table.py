@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from harness.errors import HarnessError, some, unknown
+from harness.errors import HarnessError, unknown
+from harness.tables.columns import the_one
 from harness.tables.rows import Row, read_rows
 
 _SEQUENCE = re.compile(r"[A-Za-z.*~-]+")
@@ -41,13 +42,9 @@ def _likeliest(path: Path, rows: list[Row]) -> int:
     lettered = [number for number in columns if len(words[number]) > len(probe) / 2]
     named = [n for n in lettered if _USUAL_HEADERS & {cell.lower() for cell in columns[n][:_HEADER_ROWS]}]
     varied = [number for number in lettered if len(set(words[number])) > min(len(probe) / 10, 20)]
-    for candidates in (lettered, named, varied):
-        if len(candidates) == 1:
-            return candidates[0]
     if not lettered:
         raise HarnessError(f"{path.name}: no sequences found; expected FASTA, Stockholm, a table or one a line")
-    numbers = some(number + 1 for number in lettered)
-    raise HarnessError(f"{path.name}: the columns {numbers} could each hold the sequences; set 'column'")
+    return the_one(path.name, next((found for found in (named, varied) if len(found) == 1), lettered), "sequences")
 
 
 def _first_sequence(cells: list[str]) -> int:

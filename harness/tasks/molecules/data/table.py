@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from rdkit import Chem, rdBase
 
-from harness.errors import HarnessError, in_file, some
-from harness.tables.columns import Columns, read_columns
+from harness.errors import HarnessError, in_file
+from harness.tables.columns import Columns, read_columns, the_one
 from harness.tables.numerals import decimal_mark, is_numeric, parse_number
 from harness.tables.rows import Row
 from harness.tasks.molecules.data.records import Record, Source, Wanted
@@ -55,13 +55,7 @@ def _likeliest(table: Columns) -> int:
         return 0
     with rdBase.BlockLogs():
         parsing = np.mean([[bool(from_smiles(cell)) for cell in row.cells] for row in probe], axis=0)
-    candidates = np.flatnonzero(parsing > parsing.max() / 2).tolist()
-    if not candidates:
-        raise HarnessError(f"{table.file}: no column holds SMILES; an SDF file's name must end in .sdf")
-    if len(candidates) > 1:
-        numbers = some(number + 1 for number in candidates)
-        raise HarnessError(f"{table.file}: the columns {numbers} could each hold the SMILES; set 'column'")
-    return candidates[0]
+    return the_one(table.file, np.flatnonzero(parsing > parsing.max() / 2).tolist(), "SMILES")
 
 
 def _numeric(table: Columns, titles: list[str], smiles: int) -> list[str]:
