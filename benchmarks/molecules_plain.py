@@ -1,5 +1,7 @@
 """The molecule transformer in plain torch: every molecule padded to one size, and R rebuilt in each layer."""
 
+from contextlib import suppress
+
 import numpy as np
 import torch
 from rdkit import Chem, rdBase
@@ -16,8 +18,8 @@ HEAD = 16
 def conformers(smiles):
     """ETKDG and MMFF94, one molecule after another."""
     structures = []
-    with rdBase.BlockLogs():
-        for text in smiles:
+    for text in smiles:
+        with rdBase.BlockLogs(), suppress(RuntimeError):
             if "." not in text and (molecule := Chem.MolFromSmiles(text)):
                 solid = Chem.AddHs(molecule)
                 if AllChem.EmbedMolecule(solid, randomSeed=1) == 0:

@@ -19,10 +19,11 @@ from harness.protocol.plan import Plan
 from harness.protocol.study import load_study
 from harness.store.resume import Stopped
 from harness.store.store import Store
+from harness.tasks.molecules.batching import batch_of
 from harness.tasks.molecules.data.library import open_dataset
 from harness.tasks.molecules.prediction import predict
 from harness.tasks.molecules.training import folds_of, train
-from tests.molecules.toys import SMILES, sdf_text, table_text, toy_study
+from tests.molecules.toys import SMILES, random_network, sdf_text, table_text, toy_study
 from tests.support import StopsEvery, due, harness, run_here, table, work_of
 
 ARMS = {
@@ -67,6 +68,16 @@ def test_the_metrics_and_criteria_follow_from_the_stored_predictions(study, arm)
     criteria = table(study, "criteria").set_index("arm").loc[arm]
     total = norm.logpdf(errors, scale=sigmas).sum(1).mean()
     assert criteria["bic"] == pytest.approx(-2 * total + runs["parameters"].max() * np.log(12))
+
+
+@pytest.mark.parametrize("arm", ["baseline", "smiles"])
+def test_k_counts_the_rows_of_weights_that_the_training_molecules_reach(study, arm):
+    run = trained_runs(load_study(study / "config.yaml"), study, arm, 0)[0]
+    data, network = open_dataset(run.data), random_network(**ARMS.get(arm, {}), width=16, depth=2)[0]
+    network.requires_grad_()(batch_of(data.library, data.rows("train"), run.settings)).sum().backward()
+    body = [weight.grad for name, weight in network.named_parameters() if not name.startswith("head")]
+    reached = sum(gradient[gradient.reshape(len(gradient), -1).any(1)].numel() for gradient in body)
+    assert set(table(study).query("arm == @arm")["parameters"]) == {reached + 17 + 1}
 
 
 def test_the_ensemble_is_reported_apart_and_adds_no_replicate(study):

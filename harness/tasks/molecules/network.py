@@ -40,6 +40,16 @@ class Transformer(nn.Module):
         return self.head(_normed(hidden))[batch.places]
 
 
+def fitted_weights(network: nn.Module, arm: Any, seen: dict[str, list[int]]) -> int:
+    """The k of AIC and BIC. An embedding of something that no training molecule holds is never fitted."""
+    rows = {
+        "token.weight": 1 + len(seen["elements" if arm.network == "geometry" else "characters"]),
+        "charge.weight": len({0, *(max(min(charge, MOST_CHARGE), -MOST_CHARGE) for charge in seen["charges"])}),
+        "bond": 2 + len(seen["bonds"]) * bool(arm.bonds),
+    }
+    return sum(weight[: rows.get(name)].numel() for name, weight in network.named_parameters())
+
+
 class _Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -52,7 +52,7 @@ class Ensemble:
         in_space, about = self._arm.network == "geometry" and self._arm.distances, self._data.about
         molecule = molecule_of(record.parse(), embed=in_space)
         structure, notes = structure_of(molecule), []
-        if unseen := sorted(set(structure.atoms["element"].tolist()) - set(about["elements"])):
+        if unseen := sorted(set(structure.atoms["element"].tolist()) - set(about["seen"]["elements"])):
             notes.append(f"no training molecule holds {' or '.join(map(GetPeriodicTable().GetElementSymbol, unseen))}")
         if in_space and molecule.change == "a conformer" and about["embedded"] < 0.5:
             notes.append("its geometry is RDKit's, unlike the training molecules'")

@@ -17,7 +17,7 @@ from harness.tasks.loop import Training, fit_alone
 from harness.tasks.molecules.batching import batch_of
 from harness.tasks.molecules.data.library import Dataset, Library, mapped, open_dataset
 from harness.tasks.molecules.data.splitting import fold_of
-from harness.tasks.molecules.network import Transformer
+from harness.tasks.molecules.network import Transformer, fitted_weights
 from harness.tasks.molecules.settings import is_network, is_scored
 from harness.tasks.molecules.trees import grow
 from harness.tasks.muon import MuonStack
@@ -44,7 +44,7 @@ def train(run: Run, out: Path) -> dict[str, Any]:
         trainings = [_fit(replace(run, keeper=own), data, learnt[n], n, origin) for n, own in enumerate(keepers)]
         for fold, training in enumerate(trainings):
             save_file(training.progress.best, out / f"fold-{fold}.safetensors")
-            facts["parameters"] += sum(weight.numel() for weight in training.member.network.parameters())
+            facts["parameters"] += fitted_weights(training.member.network, arm, data.about["seen"])
         losses = np.mean([training.progress.losses for training in trainings], axis=0)
         history["losses"] = [float(f"{loss:.4g}") for loss in losses]
         history["step"] = trainings[0].checks

@@ -1,10 +1,12 @@
-"""The control: gradient-boosted trees on counts of Morgan substructures."""
+"""The control: gradient-boosted trees on counts of Morgan substructures.
+
+LightGBM takes a second to import, which the arms without trees are spared.
+"""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from lightgbm import Booster, early_stopping, train
-from lightgbm import Dataset as Table
 from rdkit import Chem
 from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
 from scipy.sparse import csr_matrix
@@ -39,6 +41,8 @@ def fingerprints(library: Library, rows: np.ndarray) -> csr_matrix:
 
 def grow(run: Run, data: Dataset, folds: list[np.ndarray], out: Path) -> int:
     """A model for each fold and target, on the standardised label. Returns the number of their leaves."""
+    import lightgbm
+
     rows, leaves = np.append(data.rows("train"), checked := data.rows("validation")), 0
     counts, truth = (
         fingerprints(data.library, rows),
@@ -47,21 +51,23 @@ def grow(run: Run, data: Dataset, folds: list[np.ndarray], out: Path) -> int:
     for fold, learnt in enumerate(folds):
         for target, labels in enumerate(truth.T):
             parts = (np.isin(rows, own) & ~np.isnan(labels) for own in (learnt, checked))
-            training, validation = (Table(counts[part], labels[part]) for part in parts)
+            training, validation = (lightgbm.Dataset(counts[part], labels[part]) for part in parts)
             options = _BOOSTING | {"seed": int(stream(run.seed, "trees", fold, target).integers(2**31))}
-            stop = early_stopping(_PATIENCE, verbose=False)
-            model = train(options, training, run.settings.trees, [validation], callbacks=[stop])
+            stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
+            model = lightgbm.train(options, training, run.settings.trees, [validation], callbacks=[stop])
             model.save_model(path := _path(out, fold, target))
             leaves += sum(int(line[11:]) for line in path.read_text().split("\n") if line.startswith("num_leaves="))
     return leaves
 
 
-def forest_outputs(forest: list[Booster], library: Library, rows: np.ndarray) -> np.ndarray:
+def forest_outputs(forest: list[Any], library: Library, rows: np.ndarray) -> np.ndarray:
     counts = fingerprints(library, rows)
     return np.stack([np.asarray(model.predict(counts, num_threads=1)) for model in forest], axis=1)
 
 
-def load_forest(checkpoint: Path, fold: int, targets: int) -> list[Booster]:
+def load_forest(checkpoint: Path, fold: int, targets: int) -> list[Any]:
+    from lightgbm import Booster
+
     return [Booster(model_str=_path(checkpoint, fold, target).read_text()) for target in range(targets)]
 
 

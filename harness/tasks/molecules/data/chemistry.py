@@ -1,6 +1,7 @@
 """What RDKit makes of one record: atoms in space, bonds, a canonical SMILES, and labels that cost nearly nothing."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,12 +64,14 @@ def _embedded(smiles: str, embed: bool) -> Chem.Mol:
         solid.AddConformer(Chem.Conformer(solid.GetNumAtoms()))
         return solid
     options.randomSeed, options.maxIterations = _CONFORMER_SEED, 20  # type: ignore[assignment]
-    for options.useRandomCoords in (False, True):  # type: ignore[assignment]
-        if rdDistGeom.EmbedMolecule(solid, options) == 0:
-            # On a copy, as MMFF94 marks rings by an aromaticity of its own.
-            rdForceFieldHelpers.MMFFOptimizeMolecule(relaxed := Chem.Mol(solid))
-            solid.GetConformer().SetPositions(relaxed.GetConformer().GetPositions())
-            return solid
+    # On some metal complexes, RDKit fails one of its own checks.
+    with suppress(RuntimeError):
+        for options.useRandomCoords in (False, True):  # type: ignore[assignment]
+            if rdDistGeom.EmbedMolecule(solid, options) == 0:
+                # On a copy, as MMFF94 marks rings by an aromaticity of its own.
+                rdForceFieldHelpers.MMFFOptimizeMolecule(relaxed := Chem.Mol(solid))
+                solid.GetConformer().SetPositions(relaxed.GetConformer().GetPositions())
+                return solid
     raise Unusable("does not embed")
 
 

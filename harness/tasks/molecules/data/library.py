@@ -72,11 +72,15 @@ class Dataset:
         return self.labels[rows][:, self.columns()]
 
 
+def open_library(folder: Path) -> Library:
+    parts = {name: mapped(folder, name, dtype) for name, dtype in _PARTS.items()}
+    return Library(parts, mapped(folder, "starts", "<i8").reshape(-1, len(_PARTS)))
+
+
 def open_dataset(folder: Path) -> Dataset:
     about = json.loads((folder / "about.json").read_text())
-    parts = {name: mapped(folder, name, dtype) for name, dtype in _PARTS.items()}
-    library = Library(parts, mapped(folder, "starts", "<i8").reshape(-1, len(_PARTS)))
-    return Dataset(library, mapped(folder, "labels", "<f8").reshape(-1, len(about["names"])), about, folder)
+    labels = mapped(folder, "labels", "<f8").reshape(-1, len(about["names"]))
+    return Dataset(open_library(folder), labels, about, folder)
 
 
 def mapped(folder: Path, name: str, dtype: Any) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 from harness.contract import Run
 from harness.errors import HarnessError, some
 from harness.tasks.molecules.data import chemistry
-from harness.tasks.molecules.data.library import ATOM, Structure, appending, mapped
+from harness.tasks.molecules.data.library import Library, Structure, appending, mapped, open_library
 from harness.tasks.molecules.data.qm9 import read_qm9
 from harness.tasks.molecules.data.records import Record, Source, Wanted, worked_through
 from harness.tasks.molecules.data.sdf import is_sdf, read_sdf
@@ -75,7 +75,7 @@ def prepare(run: Run, out: Path) -> dict[str, Any]:
         "units": ["eV" if unit else "" for unit in units] + [""] * len(cheap),
         "error_unit": error_unit(settings),
         "embedded": tallies[0].changes["a conformer"] / tallies[0].kept,
-        "elements": _elements(out, splits["train"]),
+        "seen": _seen(open_library(out), splits["train"]),
     }
     about |= _moments(main.file, mapped(out, "labels", "<f8").reshape(len(families), -1), about, splits)
     (out / "about.json").write_text(json.dumps(about))
@@ -175,7 +175,12 @@ def _moments(file: str, labels: np.ndarray, about: dict[str, Any], splits: dict[
     return {"means": means, "sds": sds}
 
 
-def _elements(folder: Path, train: np.ndarray) -> list[int]:
-    """Those that the training molecules hold."""
-    atoms, starts = mapped(folder, "atoms", ATOM)["element"], mapped(folder, "starts", "<i8")[::3]
-    return sorted({element for row in train for element in atoms[starts[row] : starts[row + 1]].tolist()})
+def _seen(library: Library, train: np.ndarray) -> dict[str, list[int]]:
+    """The elements, charges, bond types and SMILES characters that the training molecules hold."""
+    seen: dict[str, set[int]] = defaultdict(set)
+    for rows in np.array_split(train, 1 + len(train) // 10_000):
+        atoms, bonds, smiles = (library.take(part, rows)[0] for part in Structure._fields)
+        found = {"elements": atoms["element"], "charges": atoms["charge"], "bonds": bonds["kind"], "characters": smiles}
+        for name, values in found.items():
+            seen[name].update(np.unique(values).tolist())
+    return {name: sorted(values) for name, values in seen.items()}

@@ -14,7 +14,7 @@ from harness.tasks.molecules.ensemble import by_target, ensembles
 
 _CONTROLS = {
     "smiles": "It reads the same molecules as strings, so a win here is what the geometry and the bond graph add.",
-    "fingerprint": "Trees on fingerprints train in seconds, so only a win here shows that a network is worth its cost.",
+    "fingerprint": "Trees on fingerprints are cheap, so only a win here shows that a network is worth its cost.",
 }
 
 
@@ -48,8 +48,9 @@ def of_ensembles(data: Dataset, found: dict[str, np.ndarray]) -> Iterator[Block]
     if not several:
         return
     rows: list[Row] = []
-    for row in ensembles(data, several).sort_values("mae_ensemble").itertuples():
-        se = (row.gain_high - row.gain_low) / 4
+    table = ensembles(data, several).sort_values("mae_ensemble")
+    se = (table["gain_high"] - table["gain_low"]).max() / 4
+    for row in table.itertuples():
         interval = f"{rounded(row.gain_low, se)} to {rounded(row.gain_high, se)}"
         rows.append(
             [

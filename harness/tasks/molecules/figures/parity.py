@@ -6,16 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from harness.report.blocks import Block, Fold, name, slug
-from harness.report.curves import colours, left_out
-from harness.report.figures import GREY, canvas, finish, label
+from harness.report.curves import nearest_first
+from harness.report.figures import GREY, PALETTE, canvas, finish, label
 from harness.report.results import Results
 from harness.tasks.molecules.data.library import Dataset
 
-_COLUMNS, _MOST_OPEN, _MOST_TARGETS = 4, 2, 24
+_COLUMNS, _MOST_ARMS, _MOST_OPEN, _MOST_TARGETS = 4, 12, 2, 24
 
 
 def parity(results: Results, baseline: str, data: Dataset, found: dict[str, np.ndarray]) -> Iterator[Block]:
-    arms = {arm: colour for arm, colour in colours(results, baseline).items() if arm in found}
+    arms = [arm for arm in nearest_first(results, baseline) if arm in found][:_MOST_ARMS]
     truth, figures = data.truth(data.rows("test")), []
     targets = list(zip(data.of_targets("names"), data.of_targets("units"), strict=True))
     for number, (target, unit) in enumerate(targets[:_MOST_TARGETS] if arms else ()):
@@ -25,11 +25,11 @@ def parity(results: Results, baseline: str, data: Dataset, found: dict[str, np.n
         ends = np.array([every.min(), every.max()]) + np.ptp(every) * np.array([-0.03, 0.03])
         shape = math.ceil(len(arms) / _COLUMNS), min(len(arms), _COLUMNS)
         figure = canvas(0.4 + (2.0 if shape[1] > 2 else 3.0) * shape[0])
-        for place, (arm, colour) in enumerate(arms.items(), 1):
+        for place, arm in enumerate(arms, 1):
             panel = figure.add_subplot(*shape, place, xlim=ends, ylim=ends, aspect="equal", title=label(arm, 24))
             panel.plot(ends, ends, color=GREY, linewidth=0.6)
             opacity = float(np.clip(600 / len(labels), 0.15, 0.8))
-            panel.scatter(labels, means[arm], s=4, color=colour, alpha=opacity, linewidths=0, rasterized=True)
+            panel.scatter(labels, means[arm], s=4, color=PALETTE[0], alpha=opacity, linewidths=0, rasterized=True)
             error = f"MAE {np.abs(means[arm] - labels).mean():#.3g} {unit}"
             panel.text(0.04, 0.96, error, transform=panel.transAxes, va="top", fontsize=7.5)
             panel.locator_params(nbins=5)
@@ -37,7 +37,8 @@ def parity(results: Results, baseline: str, data: Dataset, found: dict[str, np.n
         figure.supxlabel(f"True {quantity}", fontsize=8.5)
         figure.supylabel("Predicted", fontsize=8.5)
         caption = f"{name(target)} of the {len(labels):,} test molecules, against each arm's ensemble."
-        figures.append(finish(figure, slug("parity", target), caption + left_out(results)))
+        caption += f" These are {len(arms)} of {len(found)} arms." * (len(arms) < len(found))
+        figures.append(finish(figure, slug("parity", target), caption))
     yield from figures[:_MOST_OPEN]
     if rest := figures[_MOST_OPEN:]:
         yield Fold(f"The next {len(rest)} of {len(targets)} targets", rest)
