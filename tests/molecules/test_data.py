@@ -2,14 +2,16 @@
 
 import gzip
 import json
+import logging
 import math
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rdkit import Chem
+from rdkit import Chem, rdBase
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 from scipy.constants import N_A, c, calorie, e, h, physical_constants
 
@@ -19,12 +21,13 @@ from harness.protocol.plan import Plan
 from harness.protocol.study import load_study
 from harness.store.store import Store
 from harness.tasks.molecules.batching import batch_of
-from harness.tasks.molecules.data.chemistry import force_field_labels, molecule_of, structure_of
+from harness.tasks.molecules.data.chemistry import Unusable, force_field_labels, molecule_of, structure_of
 from harness.tasks.molecules.data.library import appending, open_dataset
 from harness.tasks.molecules.data.preparing import prepare, read_file
 from harness.tasks.molecules.data.qm9 import read_qm9
-from harness.tasks.molecules.data.records import Wanted
+from harness.tasks.molecules.data.records import Record, Wanted, worked_through
 from harness.tasks.molecules.data.splitting import cut, fold_of
+from harness.tasks.molecules.data.table import from_smiles
 from harness.tasks.molecules.settings import ELECTRONVOLTS
 from tests.molecules.toys import (
     SMILES,
@@ -274,3 +277,12 @@ def test_a_batch_is_read_by_index_without_loading_the_set(tmp_path):
     tracemalloc.stop()
     assert (len(batch.tokens), data.labels[rows, 0].tolist()) == (3 * 27, rows.tolist())
     assert peak < (tmp_path / "atoms.bin").stat().st_size / 20
+
+
+def test_rdkit_is_silent_while_threads_embed_and_speaks_again_afterwards(capfd):
+    before = rdBase.LogStatus()
+    records = [Record(0, text, partial(from_smiles, text)) for text in ["CCO", "C1CC", "CCS", "C[Se]C"] * 100]
+    outcomes = [outcome for _, outcome in worked_through(records, lambda record: molecule_of(record.parse()))]
+    assert [isinstance(outcome, Unusable) for outcome in outcomes] == [False, True, False, False] * 100
+    assert capfd.readouterr().err == ""
+    assert (rdBase.LogStatus(), logging.getLogger("rdkit").disabled) == (before, False)

@@ -94,7 +94,7 @@ class MoleculeSettings(Settings):
         None, "Molecules that choose the best weights and set σ. Default: a tenth, up to 1,000.", ge=2
     )
 
-    @field_validator("targets", "auxiliary", mode="before")
+    @field_validator("targets", "auxiliary", mode="before", json_schema_input_type=list[str | int] | str | int)
     @classmethod
     def _listed(cls, names: Any) -> Any:
         return [names] if isinstance(names, str | int) else names or ()

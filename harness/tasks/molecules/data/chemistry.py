@@ -1,11 +1,13 @@
 """What RDKit makes of one record: atoms in space, bonds, a canonical SMILES, and labels that cost nearly nothing."""
 
+import logging
 import math
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
-from rdkit import Chem
+from rdkit import Chem, rdBase
 from rdkit.Chem import rdDistGeom, rdForceFieldHelpers, rdMolDescriptors, rdqueries
 from rdkit.Chem.Scaffolds.MurckoScaffold import GetScaffoldForMol
 
@@ -32,6 +34,21 @@ class Molecule:
     """The skeleton's."""
     change: str
     """What had to be added to the record, if anything."""
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Without RDKit's messages. Its own BlockLogs does not hold: threads that embed at once flip its switches."""
+    switches, logger = rdBase.LogStatus().split(), logging.getLogger("rdkit")
+    rdBase.LogToPythonLogger()
+    rdBase.DisableLog("rdApp.*")
+    disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = disabled
+        for name, state in (switch.split(":") for switch in switches):
+            (rdBase.EnableLog if state == "enabled" else rdBase.DisableLog)(name)
 
 
 def molecule_of(parsed: Chem.Mol | None, *, embed: bool = True) -> Molecule:

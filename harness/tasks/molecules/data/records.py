@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TypeVar
 
-from rdkit import Chem, rdBase
+from rdkit import Chem
 
 from harness.errors import HarnessError, some
-from harness.tasks.molecules.data.chemistry import Unusable
+from harness.tasks.molecules.data.chemistry import Unusable, silenced
 
 T = TypeVar("T")
 _CHUNK = 16
@@ -64,7 +64,7 @@ def worked_through(records: Iterable[Record], work: Callable[[Record], T]) -> It
             return Unusable("does not parse")
 
     cores, waiting = len(os.sched_getaffinity(0)), iter(records)
-    with rdBase.BlockLogs(), ThreadPoolExecutor(cores) as pool:
+    with silenced(), ThreadPoolExecutor(cores) as pool:
         while taken := list(islice(waiting, 32 * cores * _CHUNK)):
             chunks = (taken[start : start + _CHUNK] for start in range(0, len(taken), _CHUNK))
             outcomes = pool.map(lambda chunk: [attempt(record) for record in chunk], chunks)

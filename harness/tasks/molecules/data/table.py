@@ -4,12 +4,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from rdkit import Chem, rdBase
+from rdkit import Chem
 
 from harness.errors import HarnessError, in_file
 from harness.tables.columns import Columns, read_columns, the_one
 from harness.tables.numerals import decimal_mark, is_numeric, parse_number
 from harness.tables.rows import Row
+from harness.tasks.molecules.data.chemistry import silenced
 from harness.tasks.molecules.data.records import Record, Source, Wanted
 
 _USUAL_HEADERS = {"smiles", "smile", "smi", "canonical_smiles", "canonical smiles", "canonicalsmiles", "structure"}
@@ -42,7 +43,7 @@ def from_smiles(text: str, with_title: bool = False) -> Chem.Mol | None:
 
 
 def _holds_smiles(row: Row) -> bool:
-    with rdBase.BlockLogs():
+    with silenced():
         return any(from_smiles(cell) for cell in row.cells)
 
 
@@ -53,7 +54,7 @@ def _likeliest(table: Columns) -> int:
     probe = table.rows[:: max(len(table.rows) // _PROBED_ROWS, 1)]
     if len(probe[0].cells) == 1:
         return 0
-    with rdBase.BlockLogs():
+    with silenced():
         parsing = np.mean([[bool(from_smiles(cell)) for cell in row.cells] for row in probe], axis=0)
     return the_one(table.file, np.flatnonzero(parsing > parsing.max() / 2).tolist(), "SMILES")
 
