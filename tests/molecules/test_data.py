@@ -275,7 +275,7 @@ def test_a_batch_is_read_by_index_without_loading_the_set(tmp_path):
     batch = batch_of(data.library, rows, arm)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (len(batch.tokens), data.labels[rows, 0].tolist()) == (3 * 27, rows.tolist())
+    assert (len(batch.kinds), data.labels[rows, 0].tolist()) == (3 * 27, rows.tolist())
     assert peak < (tmp_path / "atoms.bin").stat().st_size / 20
 
 

@@ -21,16 +21,22 @@ class Attention(nn.Module):
         self.heads = width // HEAD
         self.query, self.key, self.value, self.out = (nn.Linear(width, width, bias=False) for _ in range(4))
 
-    def forward(self, source: Tensor, batch: Batch, to_pair: Tensor | None, turns: Tensor | None) -> Tensor:
-        """`source` is [T, width]. Atoms come with P, `to_pair`; characters with their rotary `turns`."""
+    def forward(
+        self, source: Tensor, batch: Batch, to_pair: Tensor | None, turns: Tensor | None, kinds: Tensor | None
+    ) -> Tensor:
+        """`source` has a row for each token or, with `kinds`, for each kind of token.
+
+        Atoms come with P, `to_pair`; characters with their rotary `turns`.
+        """
         query, key, scale = self.query.weight, self.key.weight, _scale(to_pair)
         sizes = [group.blocked.numel() for group in batch.groups]
-        content = linear(source, torch.cat([query * scale, key, self.value.weight])).view(-1, 3, self.heads, HEAD)
+        content = for_tokens(linear(source, torch.cat([query * scale, key, self.value.weight])), kinds)
+        content = content.view(-1, 3, self.heads, HEAD)
         if turns is not None:
             content = _turned(content, torch.stack([turns, turns, torch.ones_like(turns)], dim=1))
         if to_pair is not None:
             tilde = (to_pair * scale) @ torch.cat([key.T @ query, query.T @ key]).view(2 * self.heads, HEAD, -1)
-            relative = linear(source, tilde.flatten(0, 1)).view(-1, *tilde.shape[:2]).split(sizes)
+            relative = for_tokens(linear(source, tilde.flatten(0, 1)), kinds).view(-1, *tilde.shape[:2]).split(sizes)
         mixed = []
         for number, (group, own) in enumerate(zip(batch.groups, content.split(sizes), strict=True)):
             count, size = len(group.blocked), group.blocked.shape[-1]
@@ -46,25 +52,28 @@ class Attention(nn.Module):
     def of_cls(self, source: Tensor, batch: Batch, to_pair: Tensor | None, turns: Tensor | None) -> Tensor:
         """The rows of `forward` for CLS alone, which are all that the last block needs.
 
-        All of CLS's pairs have one R, so q̃·R is the same for every atom, and the softmax ignores it.
+        All of CLS's pairs have one R, so q̃·R is the same for every atom, and the softmax ignores it. The rest of a
+        score is linear in the atom's `source`, as is its value, so no atom's key or value is computed.
         """
-        sizes = [group.blocked.numel() for group in batch.groups]
-        queries = self.query(source[batch.positions == 0])
-        keys = self.key(source).view(-1, self.heads, HEAD)
-        scores = (keys if turns is None else _turned(keys, turns)) * queries.view(-1, self.heads, HEAD).index_select(
-            0, (batch.positions == 0).cumsum(0) - 1
-        )
-        scores = scores.sum(2)
+        query, key = self.query.weight, self.key.weight
+        queries, keys = self.query(source[batch.positions == 0]).view(-1, self.heads, HEAD), source
+        if turns is not None:
+            keys = _turned(self.key(source).view(-1, self.heads, HEAD), turns).flatten(1)
+            key = torch.eye(len(key)).to(key)
+        probes = torch.einsum("mhd,hdw->mhw", queries, key.view(self.heads, HEAD, -1))
         if to_pair is not None and (pairs := batch.groups[0].pairs) is not None:
-            toward = self.query.weight.view(-1, self.heads, HEAD) @ (pairs[0, :, 0] @ to_pair)
-            scores = scores + keys.flatten(1) @ toward
-        mixed = []
-        parts = zip(batch.groups, (scores * _scale(to_pair)).split(sizes), self.value(source).split(sizes), strict=True)
-        for group, own, values in parts:
-            shape = (len(group.blocked), -1, self.heads)
-            weights = (own.view(shape).mT + group.blocked[:, 0]).softmax(-1).mT
-            mixed.append((weights[..., None] * values.view(*shape, HEAD)).sum(1).flatten(1))
-        return self.out(torch.cat(mixed))
+            probes = probes + (query.view(-1, self.heads, HEAD) @ (pairs[0, :, 0] @ to_pair)).T @ key
+        sizes, mixed = [group.blocked.numel() for group in batch.groups], []
+        grouped = (probes * _scale(to_pair)).split([len(group.blocked) for group in batch.groups])
+        for group, own, *tokens in zip(batch.groups, grouped, keys.split(sizes), source.split(sizes), strict=True):
+            against, sources = (part.unflatten(0, (len(own), -1)) for part in tokens)
+            mixed.append((own @ against.mT + group.blocked[:, 0]).softmax(-1) @ sources)
+        values = torch.einsum("mhw,hdw->mhd", torch.cat(mixed), self.value.weight.view(self.heads, HEAD, -1))
+        return self.out(values.flatten(1))
+
+
+def for_tokens(rows: Tensor, kinds: Tensor | None) -> Tensor:
+    return rows if kinds is None else rows.index_select(0, kinds)
 
 
 def _scale(to_pair: Tensor | None) -> float:

@@ -16,7 +16,7 @@ PADDING, CLS, TOKENS = 0, 127, 128
 MOST_CHARGE = 3
 DROPPED_BONDS = 0.15
 FREQUENCIES = 100 ** -(torch.arange(0, HEAD, 2) / HEAD)
-_FULLNESS, _SMALLEST_GROUP, _MOST_PAIRS = 0.8, 8, 2**17
+_FULLNESS, _SMALLEST_GROUP, _MOST_PAIRS = 0.9, 8, 2**17
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,10 @@ class Group:
 @dataclass(frozen=True)
 class Batch:
     tokens: Tensor
-    """[T]: group after group, with CLS first in each molecule."""
+    """[K]: with `charges`, each kind of token that the batch holds."""
     charges: Tensor
+    kinds: Tensor
+    """[T]: group after group, with CLS first in each molecule."""
     positions: Tensor
     groups: list[Group]
     places: Tensor
@@ -46,7 +48,7 @@ def batch_of(library: Library, rows: np.ndarray, arm: Any, drops: np.random.Gene
     """`drops` draws the bonds that are hidden in training."""
     sizes = 1 + library.counts("atoms" if arm.network == "geometry" else "smiles", rows)
     order = np.argsort(-sizes, kind="stable")
-    tokens, charges, positions, groups = [], [], [], []
+    codes, positions, groups = [], [], []
     for members in np.split(order, _cuts(sizes[order])):
         shape = (len(members), sizes[members[0]])
         own, charge, pairs = np.full(shape, PADDING), np.zeros(shape, int), None
@@ -61,11 +63,12 @@ def batch_of(library: Library, rows: np.ndarray, arm: Any, drops: np.random.Gene
             own[owner, place + 1] = characters
         blocked = np.where(own == PADDING, -np.inf, 0).astype(np.float32)
         groups.append(Group(_tensor(blocked[:, None, None]), pairs))
-        tokens.append(own.ravel())
-        charges.append(charge.ravel().clip(-MOST_CHARGE, MOST_CHARGE) + MOST_CHARGE)
+        codes.append((own + TOKENS * (charge.clip(-MOST_CHARGE, MOST_CHARGE) + MOST_CHARGE)).ravel())
         positions.append(np.tile(np.arange(shape[1]), shape[0]))
-    joined = (_tensor(np.concatenate(parts)) for parts in (tokens, charges, positions))
-    return Batch(next(joined), next(joined), next(joined), groups, _tensor(np.argsort(order)))
+    distinct, kinds = np.unique(np.concatenate(codes), return_inverse=True)
+    charges, tokens = map(_tensor, divmod(distinct, TOKENS))
+    places = _tensor(np.argsort(order))
+    return Batch(tokens, charges, _tensor(kinds), _tensor(np.concatenate(positions)), groups, places)
 
 
 def _cuts(sizes: np.ndarray) -> list[int]:

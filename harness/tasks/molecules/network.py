@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, layer_norm
 
-from harness.tasks.molecules.attention import Attention
+from harness.tasks.molecules.attention import Attention, for_tokens
 from harness.tasks.molecules.batching import FREQUENCIES, MOST_CHARGE, TOKENS, Batch, bond_kinds
 from harness.tasks.molecules.settings import HEAD
 from harness.tasks.weights import initial
@@ -35,8 +35,11 @@ class Transformer(nn.Module):
             hidden = hidden + self.charge(batch.charges)
         if to_pair is not None and self.distances:
             to_pair = torch.cat([torch.eye(HEAD).to(hidden), to_pair])
-        for block in self.blocks:
-            hidden = block(hidden, batch, to_pair, turns, cls_only=block is self.blocks[-1])
+        # Until they attend, tokens of a kind are alike, so the first block projects each kind once.
+        kinds: Tensor | None = batch.kinds
+        for block in self.blocks[:-1]:
+            hidden, kinds = block(hidden, batch, to_pair, turns, kinds), None
+        hidden = self.blocks[-1](hidden, batch, to_pair, turns, cls_only=True)
         return self.head(_normed(hidden))[batch.places]
 
 
@@ -57,12 +60,18 @@ class _Block(nn.Module):
         self.up, self.down = nn.Linear(width, 2 * width), nn.Linear(2 * width, width, bias=False)
 
     def forward(
-        self, hidden: Tensor, batch: Batch, to_pair: Tensor | None, turns: Tensor | None, cls_only: bool
+        self,
+        hidden: Tensor,
+        batch: Batch,
+        to_pair: Tensor | None,
+        turns: Tensor | None,
+        kinds: Tensor | None = None,
+        cls_only: bool = False,
     ) -> Tensor:
         if cls_only:
             hidden = hidden[batch.positions == 0] + self.attention.of_cls(_normed(hidden), batch, to_pair, turns)
         else:
-            hidden = hidden + self.attention(_normed(hidden), batch, to_pair, turns)
+            hidden = for_tokens(hidden, kinds) + self.attention(_normed(hidden), batch, to_pair, turns, kinds)
         return hidden + self.down(gelu(self.up(_normed(hidden))))
 
 
