@@ -40,7 +40,7 @@ def snapshot(plan: Plan) -> Snapshot:
         "settings": {name: {"stage": k.stage, "role": k.role} for name, k in knobs(task.settings).items()},
         "data": {
             "address": plan.data.address,
-            "settings": _plain(study.data.active()),
+            "settings": {k: v.name if isinstance(v, Path) else v for k, v in study.data.active().items()},
             "identity": plan.data.recipe.identity,
         },
         "axes": study.arms.axes,

@@ -27,10 +27,9 @@ def confounds_table(arms: Mapping[str, Circumstances], baseline: str, roles: Map
     for name, arm in arms.items():
         if name == baseline:
             continue
-        changed = {key: value for key, value in arm.settings.items() if base.settings.get(key) != value}
-        changed |= {
-            key: "none" for key in base.settings if key not in arm.settings and key in roles and not arm.uncontrolled
-        }
+        lacking = {key: "none" for key in base.settings if key not in arm.settings and key in roles}
+        own = {**arm.settings, **({} if arm.uncontrolled else lacking)}
+        changed = {key: value for key, value in own.items() if base.settings.get(key, "none") != value}
         cells: dict[str, list[str]] = {column: [] for column in columns}
         for key in changed.keys() & roles.keys():
             cells[roles[key]].append(f"{key} {changed[key]} against {base.settings.get(key, 'none')}")

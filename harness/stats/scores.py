@@ -32,7 +32,7 @@ class Layout:
     group: np.ndarray
     """[arms]: equal for arms that share their checkpoints."""
     parameters: np.ndarray
-    """[arms]: k, or NaN."""
+    """[arms]: k, as a mean over seeds, or NaN."""
     held_out: int | None
     """N, the number of held-out items."""
     cells: tuple[np.ndarray, np.ndarray]
@@ -100,5 +100,6 @@ def lay_out(
 
     parameters = np.full(len(arms), np.nan)
     if "parameters" in runs:
-        np.fmax.at(parameters, cells[0], runs["parameters"].to_numpy(float, na_value=np.nan))
+        by_arm = pd.Series(runs["parameters"].to_numpy(float, na_value=np.nan)).groupby(cells[0]).mean()
+        parameters[by_arm.index] = by_arm.round()
     return Layout(arms, seeds, planned, group, parameters, held_out, cells)

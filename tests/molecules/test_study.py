@@ -67,7 +67,7 @@ def test_the_metrics_and_criteria_follow_from_the_stored_predictions(study, arm)
     np.testing.assert_allclose(runs["nll"], -norm.logpdf(errors, scale=sigmas).mean(1))
     criteria = table(study, "criteria").set_index("arm").loc[arm]
     total = norm.logpdf(errors, scale=sigmas).sum(1).mean()
-    assert criteria["bic"] == pytest.approx(-2 * total + runs["parameters"].max() * np.log(12))
+    assert criteria["bic"] == pytest.approx(-2 * total + round(runs["parameters"].mean()) * np.log(12))
 
 
 @pytest.mark.parametrize("arm", ["baseline", "smiles"])
@@ -121,6 +121,20 @@ def test_predict_prints_a_row_for_each_input_row(study, tmp_path):
     assert found["note"].tolist()[12:16] == ["does not parse"] * 3 + ["no training molecule holds S"]
     assert found["molecule"][14] == "'=1+1"
     assert done.stderr == "3 of 17 rows have no prediction (does not parse: 3).\n"
+
+
+@pytest.mark.parametrize("arm", ["baseline", "smiles"])
+def test_predict_says_when_a_molecule_is_larger_than_those_of_training(study, tmp_path, arm):
+    (path := tmp_path / "new.smi").write_text("CCO\nCCCCCCCC\n")
+    notes = predicted(study, arm, path)["note"].fillna("")
+    assert notes.tolist() == ["", "it has more atoms than any training molecule"]
+
+
+def test_the_study_that_the_report_prints_is_the_study_that_ran(study):
+    printed = (study / "reports" / "s" / "report.md").read_text().split("```")[-2]
+    (path := study / "printed.yaml").write_text(printed)
+    assert "weight_decay" in printed
+    assert due(path) == []
 
 
 @pytest.mark.parametrize("arm", ["baseline", "smiles", "fingerprint"])

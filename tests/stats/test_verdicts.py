@@ -198,6 +198,17 @@ def test_a_confound_is_flagged_only_where_the_arm_does_not_name_it():
     assert found["network calls"][1] == "15 calls against 16"
 
 
+def test_a_setting_that_one_arm_lacks_differs_only_from_one_that_is_set():
+    arms = {"base": Circumstances({"init": "none", "lr": "0.1"}), "trees": Circumstances({"limit": "none"})}
+    found = confounds_table(arms, "base", {"init": "initialisation", "lr": "optimiser", "limit": "budget"}).iloc[0]
+    assert found[["initialisation", "optimiser", "budget"]].tolist() == ["", "lr none against 0.1", ""]
+
+
+def test_k_is_the_mean_over_the_seeds_that_have_one():
+    runs = frame({"a": [1, 2, 3], "b": [1, 2, 3]}).assign(parameters=[10, np.nan, 20, np.nan, np.nan, np.nan])
+    np.testing.assert_array_equal(lay_out(runs).parameters, [15, np.nan])
+
+
 @pytest.mark.parametrize(
     ("spread", "arms", "seeds", "sharing"),
     [

@@ -31,6 +31,7 @@ class Ensemble:
             raise HarnessError("this arm only pretrains, and predicts no target; name one that starts from it")
         self._arm, self._data = runs[0].settings, open_dataset(runs[0].data)
         self._models = [model for run in runs for model in models_of(run)]
+        self._most_atoms = self._data.library.counts("atoms", self._data.rows("train")).max()
         self.failures: Counter[str] = Counter()
 
     def tables(self, records: Iterable[Record]) -> Iterator[pd.DataFrame]:
@@ -54,6 +55,8 @@ class Ensemble:
         structure, notes = structure_of(molecule), []
         if unseen := sorted(set(structure.atoms["element"].tolist()) - set(about["seen"]["elements"])):
             notes.append(f"no training molecule holds {' or '.join(map(GetPeriodicTable().GetElementSymbol, unseen))}")
+        if len(structure.atoms) > self._most_atoms:
+            notes.append("it has more atoms than any training molecule")
         if in_space and molecule.change == "a conformer" and about["embedded"] < 0.5:
             notes.append("its geometry is RDKit's, unlike the training molecules'")
         return structure, "; ".join(notes)

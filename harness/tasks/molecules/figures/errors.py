@@ -68,4 +68,6 @@ def of_ensembles(data: Dataset, found: dict[str, np.ndarray]) -> Iterator[Block]
         "the interval covers the choice of test molecules, and not that of seeds."
     )
     header: Row = ["Arm", "Seeds × folds", "One fold", "One run", "Ensemble", Cell("Gain", aside="95% interval")]
+    if table["folds"].max() == 1:
+        header, rows = [*header[:2], *header[3:]], [[*row[:2], *row[3:]] for row in rows]
     yield Table("ensembles", caption, header, rows)
